@@ -1,0 +1,57 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from cyclopts import Parameter
+
+from labelstudio_lite.progress import Progress, silent
+
+Switch = Annotated[bool, Parameter(negative=())]
+FromOption = Annotated[str | None, Parameter(name="--from", help="The format, where the content does not settle it.")]
+ImagesOption = Annotated[Path | None, Parameter(help="The folder that holds the pictures.")]
+JsonOption = Annotated[Switch, Parameter(help="Print one JSON object.")]
+UnfinishedOption = Annotated[Switch, Parameter(help="In a project, include images that are not marked done.")]
+SkipBadOption = Annotated[Switch, Parameter(help="Skip rows that cannot be read, and say which.")]
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """The first column is text, the others are figures."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(title, justify="right" if index else "left") for index, title in enumerate(header))
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar with the time left, on standard error if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress
+    from rich.console import Console
+
+    text = progress.TextColumn("{task.description}", markup=False)
+    columns = (text, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, what: bar.update(task, completed=done, total=total or None, description=what)
