@@ -42,9 +42,10 @@ class Camera:
         self._plan, self._rng, self._scale = plan, rng, scale
         self._seed = int(rng.integers(2**32))
         self._sprites: dict[tuple[str, int, int], Sprite] = {}
-        self._mottle, self._grain = _noise(rng, 256, 1.25), _noise(rng, 256, 0.55)
-        self._shadow = rng.uniform(0.25, 0.55)
+        self._stains, self._mottle, self._grain = (_noise(rng, 256, slope) for slope in (1.6, 1.2, 0.55))
+        self._shadow = rng.uniform(0.3, 0.6)
         self._tint = rng.uniform(0.95, 1.08) * rng.uniform(0.975, 1.025, 3)
+        self._saturation = rng.uniform(0.72, 0.95)
         self._haze, self._blur, self._sensor_noise = rng.uniform(0, 0.06), rng.uniform(0.35, 0.7), rng.uniform(1, 3)
 
     def photograph(self, view: View) -> Pixels:
@@ -67,7 +68,9 @@ class Camera:
                 cv2.fillConvexPoly(canvas, polygon, colour, cv2.LINE_8, _SHIFT)
         flat = cv2.resize(canvas, view.size, interpolation=cv2.INTER_AREA)
         texture = _tile(self._mottle, view, 0.45) * 0.7 + _tile(self._grain, view, max(0.07, 1 / view.scale)) * 0.55
-        gain = 1 + texture * flat[..., 3] * np.float32(0.2 / 255)
+        # Dirt and bleaching lie on smooth and rough surfaces alike.
+        stains = np.tanh(_tile(self._stains, view, 0.6) * 1.5) * 0.04
+        gain = 1 + stains + texture * flat[..., 3] * np.float32(0.22 / 255)
         colours = cv2.cvtColor(flat, cv2.COLOR_RGBA2RGB)
         return np.asarray(cv2.multiply(colours, cv2.merge([gain] * 3), dtype=cv2.CV_8U), np.uint8)
 
@@ -124,8 +127,9 @@ class Camera:
         return self._sprites[key]
 
     def _develop(self, image: Pixels) -> Pixels:
-        """Lens blur, white balance, haze and sensor noise."""
-        balance = np.column_stack([np.diag(self._tint * (1 - self._haze)), self._haze * np.array([170, 180, 195])])
+        """Lens blur, colour balance, haze and sensor noise."""
+        mixing = np.eye(3) * self._saturation + (1 - self._saturation) / 3
+        balance = np.column_stack([mixing * self._tint * (1 - self._haze), self._haze * np.array([170, 180, 195])])
         soft = cv2.transform(cv2.GaussianBlur(image, (3, 3), self._blur), balance)
         height, width = image.shape[:2]
         patch = np.rint(self._rng.normal(0, self._sensor_noise, (251, 241, 3))).astype(np.int16)

@@ -59,7 +59,7 @@ def _car_park(plan: Plan, axes: Axes, w: float, h: float) -> None:
     depth = min(h, len(aisles) * 8 + 1.5)
     plan.fill(axes, outline((-w, -depth, w, depth), 1), CONCRETE)
     plan.fill(axes, outline(inset((-w, -depth, w, depth), 0.25), 1), surface)
-    bays, full = _spread(w - 2, 2.6), rng.uniform(0.3, 0.9)
+    bays, full = _spread(w - 2, 2.6), rng.uniform(0.25, 0.85)
     for y in [aisle + side * 5.3 for aisle in aisles for side in (-1, 1)]:
         plan.bars(axes, [x for x in bays if rng.random() < 0.4], y, 0.7, 1.3, shade(surface, 0.91))
         plan.bars(axes, np.append(bays, bays[-1] + 2.6) - 1.3, y, 0.11, 5, WHITE_PAINT)
@@ -163,4 +163,4 @@ def _yard(plan: Plan, axes: Axes, w: float, h: float) -> None:
                 plan.vehicles.append(make_vehicle(rng, place, pick(rng, HEAVY)))
 
 
-_USES = [_car_park] * 4 + [_park] * 3 + [_offices] * 3 + [_houses, _houses, _warehouse, _yard]
+_USES = [_car_park] * 3 + [_park] * 3 + [_offices] * 3 + [_houses, _houses, _warehouse, _yard]

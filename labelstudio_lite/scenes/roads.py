@@ -113,7 +113,7 @@ def _traffic(plan: Plan, axes: Axes, end: float, road: Road, traffic: float) -> 
     rng = plan.rng
     red_light = rng.random() < 0.55
     for lane in range(road.lanes):
-        queue = rng.integers(1, 2 + 6 * traffic) if red_light else 0
+        queue = rng.integers(1, int(2 + 6 * traffic)) if red_light else 0
         nose = end
         while True:
             nose -= rng.uniform(0.9, 3) if queue > 0 else 3 + rng.exponential(10 / traffic)

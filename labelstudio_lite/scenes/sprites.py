@@ -70,8 +70,8 @@ def draw_clutter(rng: Rng, kind: str, length: float, width: float, scale: float)
         fans = max(1, round(length / width))
         for x in (np.arange(fans) + 0.5) / fans - 0.5:
             fan = outline((-0.33, -0.33, 0.33, 0.33), 0.33) * (width / length, 1)
-            sketch.fill(fan + (x, 0), shade(paint, 0.35))
-            sketch.fill(fan * 0.3 + (x, 0), shade(paint, 0.7))
+            sketch.fill(np.add(fan, (x, 0)), shade(paint, 0.35))
+            sketch.fill(np.add(fan * 0.3, (x, 0)), shade(paint, 0.7))
     else:
         for x in np.linspace(-0.5, 0.5, round(length * (1 if glazed else 2.5)) + 1)[1:-1]:
             sketch.box((x, -0.46, x + 0.04 / length, 0.46), frame if glazed else shade(paint, 0.85))
@@ -94,7 +94,7 @@ def draw_tree(rng: Rng, sun: Floats, scale: float) -> Sprite:
         dome = np.sqrt(np.maximum(size**2 - (x[near] - cx) ** 2 - (y[near] - cy) ** 2, 0))
         height[near] = np.maximum(height[near], np.where(dome > 0, dome + math.sqrt(0.22 - r * r) * 0.8, 0))
     leaves = cv2.GaussianBlur(rng.standard_normal((side, side), dtype=np.float32), (0, 0), max(0.6, side / 130))
-    leaves /= leaves.std()
+    leaves = leaves / leaves.std()
     cover = np.clip((cv2.blur((height > 0).astype(np.float32), (5, 5)) * (1 + 0.25 * leaves) - 0.4) * 5, 0, 1)
     slope_y, slope_x = np.gradient(cv2.blur(height, (3, 3)) * side)
     away = sun / np.hypot(*sun)

@@ -13,7 +13,7 @@ def lay_town(rng: Rng, area: Rect, traffic: float) -> Plan:
     """A town that covers `area`, with a main junction at the origin. `traffic` runs from quiet 0.2 to busy 1."""
     bearing = rng.uniform(0, 2 * np.pi)
     plan = Plan(rng, sun=rng.uniform(0.2, 0.7) * np.array([np.cos(bearing), np.sin(bearing)]))
-    asphalt = shade((124, 126, 132, 48), rng.uniform(0.72, 1.2))
+    asphalt = shade((124, 126, 132, 48), rng.triangular(0.78, 1.1, 1.25))
     plan.fill(Axes(), outline(area), asphalt)
     downs, acrosses = _roads(rng, area[0], area[2]), _roads(rng, area[1], area[3])
     for roads, crossing, angle in ((acrosses, downs, 0), (downs, acrosses, 90)):
