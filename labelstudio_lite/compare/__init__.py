@@ -1,0 +1,1 @@
+"""Predictions against ground truth: overlap measures, one matcher, scores, errors and the report."""

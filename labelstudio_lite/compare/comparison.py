@@ -1,0 +1,215 @@
+"""Two sets of shapes on the same images, ready to be matched at any threshold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from labelstudio_lite.compare.footprints import footprints
+from labelstudio_lite.compare.matching import Links, assign, run_starts, stable_order
+from labelstudio_lite.compare.protocols import Protocol
+from labelstudio_lite.compare.regions import left_out
+from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
+from labelstudio_lite.geometry.overlap import candidate_pairs
+from labelstudio_lite.labels import Dataset, Shapes
+from labelstudio_lite.progress import Progress, silent
+
+LOWEST_IOU = 0.05
+_BATCH = 50_000  # predictions between two reports of progress
+_SLOW_BATCH = 2_000
+
+
+class Status(IntEnum):
+    MATCH = 0
+    FALSE_POSITIVE = 1
+    MISS = 2
+    IGNORED = 3
+    """Counts neither way."""
+    BELOW_SCORE = 4
+
+
+@dataclass(frozen=True)
+class Counts:
+    matches: int
+    false_positives: int
+    misses: int
+
+    @property
+    def precision(self) -> float:
+        return self.matches / max(1, self.matches + self.false_positives)
+
+    @property
+    def recall(self) -> float:
+        return self.matches / max(1, self.matches + self.misses)
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.matches / max(1, 2 * self.matches + self.false_positives + self.misses)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What became of every shape at one IoU threshold and one least score."""
+
+    iou: float
+    min_score: float
+    matches: Links
+    prediction_status: Ints
+    truth_status: Ints
+    per_image: Ints
+    """(images, 3) matches, false positives and misses."""
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(*self.per_image.sum(axis=0).tolist())
+
+
+class Comparison:
+    """`predictions` must have the images and class names of `truth`, as `alignment.align` gives them.
+
+    Overlaps are measured once, here, and serve every threshold from `floor` up. Those of shapes that are the same as
+    in `previous`, a comparison of the same single image under the same protocol, are not measured again.
+    """
+
+    def __init__(
+        self,
+        truth: Dataset,
+        predictions: Dataset,
+        protocol: Protocol,
+        floor: float = LOWEST_IOU,
+        previous: Comparison | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.truth, self.predictions, self.protocol, self.floor = truth, predictions, protocol, floor
+        self.classes = [name for name in truth.class_names if name not in protocol.unscored_classes]
+        self.truth_class = truth.shapes.label_index(self.classes)
+        self.prediction_class = predictions.shapes.label_index(self.classes)
+        self.truth_prints = footprints(truth, protocol, truth=True)
+        self.prediction_prints = footprints(predictions, protocol, truth=False)
+        self.score: Floats = np.nan_to_num(predictions.shapes.score, nan=1.0)
+        self.crowd = truth.shapes.has(protocol.crowds)
+        self.ignored = truth.shapes.has(protocol.ignored)
+        self.truth_kept = (self.truth_class >= 0) & ~left_out(truth, truth, protocol)
+        self.counted = self.truth_kept & ~self.ignored
+        """The truth that is missed if nothing matches it."""
+        self.by_score, self.rank = self._ranked(~left_out(predictions, truth, protocol))
+        """The predictions that are scored, best first; and each one's place among those that a cap counts together."""
+        self.place = np.full(len(self.score), -1)
+        self.place[self.by_score] = np.arange(len(self.by_score))
+        self._measured = self._updated(previous) if previous else self._measure_all(progress)
+        self.links = self._in_order(self._measured)
+
+    def match(self, iou: float, also_ignored: Bools | None = None) -> Links:
+        """Who takes whom, best score first. `also_ignored` truth is taken last, as that of another size is."""
+        links = self.links.take(self.protocol.passes(self.links.iou, iou))
+        if self.protocol.second_choice:
+            last = (self.ignored if also_ignored is None else self.ignored | also_ignored)[links.truth]
+            if last.any():
+                links = links.take(np.argsort(2 * self.place[links.prediction] + last, kind="stable"))
+        return assign(links, self.ignored)
+
+    def outcome(self, iou: float, min_score: float = -np.inf) -> Outcome:
+        # A prediction never depends on one with a lower score, so the least score can be applied after matching.
+        taken = self.match(iou)
+        taken = taken.take(self.score[taken.prediction] >= min_score)
+        matches = taken.take(self.counted[taken.truth])
+        predicted = np.where(self.place >= 0, np.uint8(Status.FALSE_POSITIVE), np.uint8(Status.IGNORED))
+        predicted[taken.prediction] = Status.IGNORED
+        predicted[matches.prediction] = Status.MATCH
+        predicted[self.score < min_score] = Status.BELOW_SCORE
+        true = np.where(self.counted, np.uint8(Status.MISS), np.uint8(Status.IGNORED))
+        true[matches.truth] = Status.MATCH
+        images = (
+            self.truth.image_index[matches.truth],
+            self.predictions.image_index[predicted == Status.FALSE_POSITIVE],
+            self.truth.image_index[true == Status.MISS],
+        )
+        per_image = np.column_stack([np.bincount(index, minlength=len(self.truth.images)) for index in images])
+        return Outcome(iou, min_score, matches, predicted, true, per_image)
+
+    def overlaps(self, predicted: Ints, true: Ints, floor: float, *, same_class: bool = True) -> Links:
+        """The pairs among these rows that are on one image and reach `floor`."""
+        groups = [self.predictions.image_index[predicted], self.truth.image_index[true]]
+        if same_class:
+            classes = self.prediction_class[predicted], self.truth_class[true]
+            groups = [image * (len(self.classes) + 1) + 1 + label for image, label in zip(groups, classes, strict=True)]
+        i, j = candidate_pairs(self.prediction_prints.bounds[predicted], self.truth_prints.bounds[true], *groups)
+        i, j = predicted[i], true[j]
+        iou = self.prediction_prints.iou(i, self.truth_prints, j, self.crowd[j], floor)
+        return Links(i, j, iou).take((iou > 0) & (iou >= min(floor, 1 - 1e-10)))
+
+    @cached_property
+    def scored(self) -> bool:
+        return not np.isnan(self.predictions.shapes.score).all()
+
+    def _ranked(self, kept: Bools) -> tuple[Ints, Ints]:
+        order = self._tie_order()
+        order = order[(kept & ((self.prediction_class >= 0) | (not self.protocol.cap_per_class)))[order]]
+        order = order[np.argsort(-self.score[order], kind="stable")]
+        grouped = order[stable_order(self.prediction_class[order])] if self.protocol.cap_per_class else order
+        grouped = grouped[stable_order(self.predictions.image_index[grouped])]
+        group = self.predictions.image_index[grouped]
+        if self.protocol.cap_per_class:
+            group = group * len(self.classes) + self.prediction_class[grouped]
+        starts, rank = run_starts(group), np.zeros(len(kept), dtype=np.intp)
+        rank[grouped] = np.arange(len(group)) - np.repeat(starts, np.diff(starts, append=len(group)))
+        allowed = (self.prediction_class >= 0) & (rank < (self.protocol.max_dets or len(kept)))
+        return order[allowed[order]], rank
+
+    def _tie_order(self) -> Ints:
+        """Equal scores keep their file order. pycocotools and VisDrone go image by image, the former by image id."""
+        ids, image = self.predictions.shapes.id, self.predictions.image_index
+        order = np.argsort(ids, kind="stable")
+        if not self.protocol.second_choice and np.diff(ids[order]).all():
+            return order
+        numbers = [record.source_id for record in self.truth.images]
+        if None not in numbers:
+            image = np.argsort(np.argsort(np.array(numbers), kind="stable"))[image]
+        return order[stable_order(image[order])]
+
+    def _measure_all(self, progress: Progress) -> Links:
+        count, image = len(self.score), self.predictions.image_index
+        step = _SLOW_BATCH if self.protocol.shape == "polygon" else _BATCH
+        parts = []
+        for start in range(0, max(1, count), step):
+            progress(start, count, "Measuring overlaps")
+            rows = np.arange(start, min(start + step, count))
+            true = np.arange(*self.truth.offsets[[image[rows[0]], image[rows[-1]] + 1]]) if count else rows
+            parts.append(self.overlaps(rows, true, self.floor))
+        return Links(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _updated(self, previous: Comparison) -> Links:
+        predicted, new_predicted = _carried(previous.predictions.shapes, self.predictions.shapes)
+        true, new_true = _carried(previous.truth.shapes, self.truth.shapes)
+        old = previous._measured
+        kept = Links(predicted[old.prediction], true[old.truth], old.iou)
+        parts = (
+            kept.take((kept.prediction >= 0) & (kept.truth >= 0)),
+            self.overlaps(new_predicted, np.arange(len(self.truth.shapes)), self.floor),
+            self.overlaps(predicted[predicted >= 0], new_true, self.floor),
+        )
+        return Links(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _in_order(self, links: Links) -> Links:
+        """By falling score, then falling overlap. Of equal overlaps pycocotools takes the last, and VOC the first."""
+        links = links.take((self.place[links.prediction] >= 0) & self.truth_kept[links.truth])
+        ties = self.truth.shapes.id[links.truth] * (-1 if self.protocol.second_choice else 1)
+        links = links.take(np.lexsort((ties, -links.iou, self.place[links.prediction])))
+        return links if self.protocol.second_choice else links.firsts()
+
+
+def _carried(old: Shapes, new: Shapes) -> tuple[Ints, Ints]:
+    """Each old row's new place, or -1 if it is gone or changed; and the new rows that are no old one."""
+    _, before, after = np.intersect1d(old.id, new.id, assume_unique=True, return_indices=True)
+    same = (old.corners[before] == new.corners[after]).all(axis=(1, 2))
+    for column in ("kind", "label", "flags"):
+        same &= getattr(old, column)[before] == getattr(new, column)[after]
+    same &= np.isnan(old.stated[before, 0]) == np.isnan(new.stated[after, 0])
+    outlines = zip(old.outline[before].tolist(), new.outline[after].tolist(), strict=True)
+    same &= np.array([a is b for a, b in outlines], dtype=bool)
+    places, fresh = np.full(len(old), -1), np.ones(len(new), dtype=bool)
+    places[before[same]], fresh[after[same]] = after[same], False
+    return places, np.flatnonzero(fresh)

@@ -1,0 +1,121 @@
+"""Shapes as a protocol measures them: as bounding boxes, exact outlines or pixel masks."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from labelstudio_lite.compare.protocols import Protocol
+from labelstudio_lite.geometry import overlap
+from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
+from labelstudio_lite.labels import Dataset, Kind, Shapes
+
+
+class Footprints:
+    """Exact outlines. Each method takes rows, so that only shapes with a neighbour are ever measured."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+
+    @property
+    def bounds(self) -> Floats:
+        return self._shapes.bounds
+
+    def shapes(self, rows: Ints) -> Shapes:
+        return self._shapes[rows]
+
+    def area(self, rows: Ints) -> Floats:
+        if self._quadrilaterals:
+            return overlap.area(self._shapes.corners[rows])
+        return overlap.area(self._regions(rows))
+
+    def intersection(self, rows: Ints, other: Any, other_rows: Ints) -> Floats:
+        return overlap.intersection_area(self._regions(rows), other._regions(other_rows))
+
+    def iou(self, rows: Ints, truth: Footprints, truth_rows: Ints, crowd: Bools, floor: float = 0) -> Floats:
+        """Row against row. Pairs whose bounds show that they cannot reach `floor` are given 0 unmeasured."""
+        own, theirs = self.area(rows), truth.area(truth_rows)
+        shared = overlap.box_intersection_area(self.bounds[rows], truth.bounds[truth_rows])
+        if not isinstance(self, _Boxes):
+            most = np.minimum(shared, np.minimum(own, theirs))
+            possible = (most > 0) & (most >= (floor - 1e-9) * np.where(crowd, own, own + theirs - most))
+            shared = np.zeros(len(rows))
+            shared[possible] = self.intersection(rows[possible], truth, truth_rows[possible])
+        return overlap.share(shared, np.where(crowd, own, own + theirs - shared))
+
+    @cached_property
+    def _quadrilaterals(self) -> bool:
+        return not (self._shapes.kind == Kind.POLYGON).any()
+
+    def _regions(self, rows: Ints) -> overlap.Regions:
+        return self._shapes.corners[rows] if self._quadrilaterals else self._shapes[rows].geometry
+
+
+class _Boxes(Footprints):
+    """A COCO file's own `bbox` stands, to the last bit, even where its polygon has other bounds."""
+
+    def __init__(self, shapes: Shapes, truncated: bool, inclusive: bool) -> None:
+        super().__init__(shapes)
+        corner, sides = shapes.stated[:, :2], shapes.stated[:, 2:4]
+        bounds = np.hstack([corner, corner + sides])
+        stated = (sides[:, 0] >= 0) & (sides[:, 1] >= 0)
+        if not stated.all():
+            bounds = np.where(stated[:, None], bounds, shapes.bounds)
+            sides = np.where(stated[:, None], sides, bounds[:, 2:] - bounds[:, :2])
+        if inclusive:
+            bounds = (np.trunc(bounds) if truncated else bounds) + np.array([0, 0, 1, 1])
+            sides = bounds[:, 2:] - bounds[:, :2]
+        self._bounds, self._area = bounds, sides[:, 0] * sides[:, 1]
+
+    @property
+    def bounds(self) -> Floats:
+        return self._bounds
+
+    def shapes(self, rows: Ints) -> Shapes:
+        return Shapes.boxes(self._bounds[rows], self._shapes.label[rows])
+
+    def area(self, rows: Ints) -> Floats:
+        return self._area[rows]
+
+
+class _Masks(Footprints):
+    def __init__(self, dataset: Dataset) -> None:
+        super().__init__(dataset.shapes)
+        self._dataset = dataset
+        self._masks: dict[int, Any] = {}
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return self._shapes.bounds + np.array([-1, -1, 1, 1])  # a mask can reach past its polygon
+
+    def area(self, rows: Ints) -> Floats:
+        from hotcoco import mask
+
+        return np.array([mask.area(self._mask(row)) for row in rows.tolist()], dtype=np.float64)
+
+    def intersection(self, rows: Ints, other: Any, other_rows: Ints) -> Floats:
+        from hotcoco import mask
+
+        pairs = zip(map(self._mask, rows.tolist()), map(other._mask, other_rows.tolist()), strict=True)
+        return np.array([mask.area(mask.merge(list(pair), intersect=True)) for pair in pairs], dtype=np.float64)
+
+    def _mask(self, row: int) -> Any:
+        from labelstudio_lite.geometry.masks import rasterise
+
+        if row not in self._masks:
+            size = self._dataset.images[self._dataset.image_index[row]].size
+            self._masks[row] = rasterise(self._shapes.geometry[row], *(size or _ANY_PICTURE))
+        return self._masks[row]
+
+
+_ANY_PICTURE = (46_000, 46_000)  # the largest square whose pixels a run-length mask can count
+
+
+def footprints(dataset: Dataset, protocol: Protocol, *, truth: bool) -> Footprints:
+    if protocol.shape == "box":
+        return _Boxes(dataset.shapes, truth and protocol.truncated_truth, protocol.inclusive_pixels)
+    if protocol.shape == "rotated":
+        return Footprints(dataset.shapes.as_kind(Kind.ROTATED))
+    return _Masks(dataset) if protocol.rasterised else Footprints(dataset.shapes)

@@ -1,0 +1,150 @@
+"""Scoring predictions against ground truth."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from labelstudio_lite.compare.alignment import align, counted
+from labelstudio_lite.compare.comparison import LOWEST_IOU, Comparison
+from labelstudio_lite.compare.evaluation import Evaluation
+from labelstudio_lite.compare.protocols import Interpolation, ProtocolName, choose_protocol, kinds_in
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName
+from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.workflows import sources
+from labelstudio_lite.workflows.sources import PathArg, Source
+
+
+def evaluate(
+    truth: Source,
+    predictions: Source,
+    *,
+    protocol: ProtocolName | None = None,
+    shape: ShapeName | None = None,
+    iou: float | None = None,
+    max_dets: int | None = None,
+    interpolation: Interpolation | None = None,
+    min_score: float | None = None,
+    classes: Mapping[str, str] | None = None,
+    format: str | None = None,
+    pred_format: str | None = None,
+    images: PathArg | None = None,
+    truth_layer: str | None = None,
+    pred_layer: str | None = None,
+    unfinished: bool = False,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Score `predictions` on every image and class of `truth`. Each is a project, a label set or a `Dataset`.
+
+    `protocol` and `shape` default to what suits the data, and `iou` to the protocol's thresholds. `min_score` moves
+    the counts and the errors, never AP. `classes` maps predicted class names to true ones. `format` serves each side
+    that can be read in it, and `pred_format` the predictions alone. Nothing is written.
+    """
+    load = partial(sources.load, images=images, unfinished=unfinished, skip_bad=skip_bad, progress=progress)
+    loaders = partial(load, truth, layer=truth_layer), partial(load, predictions, layer=pred_layer, role="predictions")
+    if format and not pred_format:
+        true, predicted = _in_format_where_it_fits(loaders, format)
+    else:
+        true, predicted = loaders[0](format=format), loaders[1](format=pred_format)
+    result = compare(
+        true,
+        predicted,
+        protocol=protocol,
+        shape=shape,
+        iou=iou,
+        max_dets=max_dets,
+        interpolation=interpolation,
+        min_score=min_score,
+        classes=classes,
+        progress=progress,
+    )
+    if not result.comparison.counted.any():
+        raise Error("The ground truth has no objects that count, so AP is undefined.")
+    return result
+
+
+def compare(
+    truth: Dataset,
+    predictions: Dataset,
+    *,
+    protocol: str | None = None,
+    shape: ShapeName | None = None,
+    iou: float | None = None,
+    max_dets: int | None = None,
+    interpolation: Interpolation | None = None,
+    min_score: float | None = None,
+    classes: Mapping[str, str] | None = None,
+    any_threshold: bool = False,
+    progress: Progress = silent,
+) -> Evaluation:
+    """`evaluate` on loaded datasets. With `any_threshold`, the result's `at` can follow a slider down to 0.05."""
+    notes = [f"Ground truth: {note}" for note in truth.notes] + [f"Predictions: {note}" for note in predictions.notes]
+    truth, predictions, paired = align(truth, predictions, classes)
+    rules = choose_protocol(truth, predictions, protocol, shape, iou, max_dets, interpolation)
+    if truth.normalised and (rules.inclusive_pixels if rules.shape == "box" else _needs_fitting(truth, predictions)):
+        raise Error("These labels are fractions of pictures whose size is unknown. Say where they are with --images.")
+    floor = min(LOWEST_IOU if any_threshold else 0.5, *rules.thresholds)
+    comparison = Comparison(truth, predictions, rules, floor, progress=progress)
+    notes += [*paired, *([] if shape else _shape_notes(comparison)), *_caveats(comparison)]
+    return Evaluation(comparison, iou or 0.5, min_score, notes)
+
+
+def _needs_fitting(truth: Dataset, predictions: Dataset) -> bool:
+    """A rectangle fitted to a polygon depends on the picture's proportions. IoU itself does not."""
+    return kinds_in(truth) | kinds_in(predictions) >= {Kind.ROTATED, Kind.POLYGON}
+
+
+def _in_format_where_it_fits(loaders: tuple[partial[Dataset], ...], format: str) -> list[Dataset]:
+    """One side may need the format named while the other is in a different one that its content settles."""
+    datasets: list[Dataset] = []
+    refusals: list[InputError] = []
+    for load in loaders:
+        try:
+            datasets.append(load(format=format))
+        except InputError as refusal:
+            refusals.append(refusal)
+            try:
+                datasets.append(load())
+            except InputError:
+                raise refusal from None
+    if len(refusals) == len(loaders):
+        raise refusals[0]
+    return datasets
+
+
+def _shape_notes(comparison: Comparison) -> Iterator[str]:
+    true, predicted = kinds_in(comparison.truth), kinds_in(comparison.predictions)
+    if comparison.protocol.shape == "box" and (true | predicted) - {Kind.BOX}:
+        if true == {Kind.BOX}:
+            yield "Bounding boxes are compared, because the ground truth has only upright boxes."
+        elif predicted == {Kind.BOX}:
+            yield "Bounding boxes are compared, because the predictions are only upright boxes."
+        else:
+            yield "Bounding boxes are compared, as is usual for COCO files. --shape polygon compares the masks."
+    elif comparison.protocol.shape == "rotated" and Kind.POLYGON in true | predicted:
+        yield "Polygons are compared as their tightest rotated boxes. --shape polygon takes them as drawn."
+
+
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    truth, predictions, rules = comparison.truth, comparison.predictions, comparison.protocol
+    if predictions.layer_id and (accepted := int((truth.shapes.run == predictions.layer_id).sum())):
+        yield (
+            f"{accepted:,} of {counted(len(truth.shapes), 'label')} were accepted from this same run, "
+            "which flatters its score."
+        )
+    if unscored := int(np.isnan(predictions.shapes.score).sum()):
+        yield (
+            f"{counted(unscored, 'prediction')} without a score: each counts as 1, in file order. "
+            "AP depends on that order, so prefer precision, recall and F1."
+        )
+    if ignored := int((~comparison.counted & ~truth.shapes.has(Flag.IGNORE)).sum()):
+        yield f"Counted neither way under {rules.name}: {counted(ignored, 'crowd, difficult or ignored object')}."
+    if not rules.max_dets and rules.official_cap and comparison.rank.max(initial=0) >= rules.official_cap:
+        yield (
+            f"All detections are scored. The official {rules.name} script stops at {rules.official_cap} an image"
+            f"{' and class' * rules.cap_per_class}: --max-dets {rules.official_cap} gives its figure."
+        )
+    if truth.normalised:
+        yield "The pictures' sizes are unknown, so sizes and angles are not reported and polygons are not rasterised."
