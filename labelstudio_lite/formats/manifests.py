@@ -1,0 +1,132 @@
+"""The small files beside a dataset that name its classes and list its images: `data.yaml`, `obj.data`, `classes.txt`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from labelstudio_lite.errors import InputError
+from labelstudio_lite.formats.label_set import SPLITS, home_of, split_of
+from labelstudio_lite.formats.parsing import MAX_SETTINGS_BYTES, Sample, read_text, read_yaml
+from labelstudio_lite.formats.pictures import is_remote
+from labelstudio_lite.imagery import is_image
+
+MAX_CLASSES = 100_000
+MANIFEST = re.compile(r".*\.(ya?ml|data|names|labels)|_?(classes|labels|names|predefined_classes)\.txt", re.IGNORECASE)
+_YAML = (".yaml", ".yml")
+_NAMES_IN_YAML = re.compile(r"""(^|[{,])\s*["']?(names|nc|\d+)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    names: list[str] = field(default_factory=list)
+    """In the order of their YOLO numbers. Empty if the file gives none."""
+    members: tuple[tuple[str, Path], ...] = ()
+    """Each split's folders of pictures, or its lists of them."""
+    task: str = ""
+    """`detect`, `obb`, `segment` or `pose`, where the file says."""
+
+
+def read_manifest(path: Path) -> Manifest:
+    suffix = path.suffix.lower()
+    if suffix in _YAML:
+        return _from_yaml(path)
+    if is_image_list(Sample(path)):
+        return Manifest(path, members=((split_of(path.stem), path),))
+    lines = [line.strip() for line in read_text(path, MAX_SETTINGS_BYTES).splitlines()]
+    if suffix != ".data":
+        return Manifest(path, [line for line in lines if line])
+    settings = {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in lines)}
+    files = {key: found for key, value in settings.items() if value and (found := locate(value, [path.parent]))}
+    names = read_text(files["names"], MAX_SETTINGS_BYTES).splitlines() if "names" in files else []
+    members = tuple((split_of(key), found) for key, found in files.items() if split_of(key))
+    return Manifest(path, [name.strip() for name in names if name.strip()], members)
+
+
+def nearest_manifest(folder: Path, top: Path) -> Manifest | None:
+    """The first file that names classes, from a folder of labels up to the dataset's own folder."""
+    last = min(home_of(top), folder.parent, key=lambda path: len(path.parts))
+    for parent in (folder, *folder.parents):
+        for path in _manifests_in(parent):
+            telling = path.suffix.lower() not in _YAML or _NAMES_IN_YAML.search(Sample(path).head)
+            if telling and ((manifest := read_manifest(path)).names or path.suffix.lower() in _YAML):
+                return manifest
+        if parent == last:
+            break
+    return None
+
+
+def is_image_list(sample: Sample) -> bool:
+    lines = sample.head.strip().splitlines()[:3]
+    return bool(lines) and all(is_image(line.strip()) for line in lines)
+
+
+def listed_pictures(path: Path) -> Iterator[Path]:
+    """The pictures of an image list. They need not exist, as long as their folders do."""
+    folders: dict[str, Path | None] = {}
+    for line in filter(None, map(str.strip, read_text(path).splitlines())):
+        parent, _, name = line.replace("\\", "/").rpartition("/")
+        if parent not in folders:
+            folders[parent] = locate(parent, [path.parent, path.parent.parent])
+        if folder := folders[parent]:
+            yield folder / name
+
+
+def locate(written: str, bases: Iterable[Path]) -> Path | None:
+    """A path that was written on another machine: as it stands, or the longest end of it that exists here.
+
+    A folder of pictures counts as there if its labels are.
+    """
+    parts = [] if is_remote(written) else written.replace("\\", "/").split("/")
+    for start in range(len(parts)):
+        for base in bases:
+            path = Path(os.path.normpath(base / "/".join(parts[start:])))
+            if any(map(os.path.exists, (path, *label_folders(path)))):
+                return path
+    return None
+
+
+def label_folders(pictures: Path) -> list[Path]:
+    """Where labels lie by Ultralytics' rule, which swaps the last `images` for `labels`, and by its relatives'."""
+    parts = pictures.parts
+    last = max((index for index, part in enumerate(parts) if part.lower() in ("images", "jpegimages")), default=None)
+    names = ("labels", "labelTxt", "annotations", "Annotations")
+    return [] if last is None else [Path(*parts[:last], name, *parts[last + 1 :]) for name in names]
+
+
+def _manifests_in(folder: Path) -> list[Path]:
+    try:
+        names = [name for name in os.listdir(folder) if MANIFEST.fullmatch(name) and name[0] != "."]  # noqa: PTH208
+    except OSError:
+        return []
+    names.sort(key=lambda name: (not name.lower().endswith((*_YAML, ".data")), name.lower() != "data.yaml", name))
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def _from_yaml(path: Path) -> Manifest:
+    loaded = read_yaml(path)
+    if not isinstance(loaded, dict):
+        raise InputError(path, "expected `names:` and the folders of `train:` and `val:`")
+    settings = {key.lower(): value for key, value in loaded.items()}
+    names = settings.get("names", {key: value for key, value in settings.items() if key.isdecimal()})
+    if isinstance(names, dict):
+        if not all(key.isdecimal() and len(key) < 9 and int(key) < MAX_CLASSES for key in names):
+            raise InputError(path, f"the keys of `names` must be class numbers below {MAX_CLASSES:,}")
+        numbered = {int(key): name for key, name in names.items()}
+        names = [numbered.get(number, str(number)) for number in range(max(numbered, default=-1) + 1)]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(path, "`names` must be a list of class names, or a map from numbers to them")
+    root = settings.get("path")
+    bases = [path.parent, *([path.parent / root] if isinstance(root, str) and not is_remote(root) else [])]
+    members = []
+    for split in SPLITS:
+        given = settings.get(split, [])
+        for entry in given if isinstance(given, list) else [given]:
+            # Roboflow writes `../train/images` for a folder that lies beside the file.
+            if entry and isinstance(entry, str):
+                found = locate(entry.removeprefix("../"), bases) or locate(entry, bases)
+                members += [(split, found)] if found and (found != path.parent or entry in (".", "./")) else []
+    task = "pose" if "kpt_shape" in settings else settings.get("task")
+    return Manifest(path, names, tuple(members), task if isinstance(task, str) else "")

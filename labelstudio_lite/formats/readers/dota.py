@@ -1,0 +1,33 @@
+"""DOTA's `labelTxt`: four corners in pixels, the class, and whether the object is difficult."""
+
+from labelstudio_lite.formats.parsing import BadRow, Sample, is_number, numbers
+from labelstudio_lite.formats.reading import Reading
+from labelstudio_lite.labels import Dataset, Flag
+
+_HEADER = ("imagesource", "gsd")
+
+
+def fits(sample: Sample) -> dict[str, float]:
+    rows = [row for row in sample.rows if len(row) >= 9 and all(map(is_number, row[:8]))]
+    headed = sample.head.lstrip().lower().startswith(_HEADER)
+    confirmed = headed or bool(rows and "labeltxt" in map(str.lower, sample.path.parts[-3:]))
+    # Numbered classes in whole pixels fit YOLO's rotated predictions as well.
+    numbered = (len(row) == 10 and row[8].isdecimal() and row[9] in ("0", "1", "2") for row in rows)
+    return {"dota": sample.share(not is_number(row[8]) for row in rows) + sample.share(numbered) + confirmed}
+
+
+def read(job: Reading) -> Dataset:
+    def read_row(image: int, fields: list[str]) -> None:
+        if len(fields) < 9:
+            raise BadRow(f"a row needs eight numbers and a class, and this has {len(fields)} fields")
+        words = fields[8:]
+        last = numbers([words.pop()])[0] if len(words) > 1 and is_number(words[-1]) else 0
+        if len(words) > 1 and is_number(words[0]):
+            raise BadRow("there are more than eight numbers before the class")
+        # Some detectors write their confidence in the place of `difficult`.
+        score = last if 0 < last < 1 else None
+        flags = Flag.DIFFICULT if last and score is None else 0
+        job.table.rotated(image, " ".join(words), numbers(fields[:8]), score=score, flags=flags)
+
+    job.each_row(read_row, _HEADER)
+    return job.finish()
