@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -77,7 +78,7 @@ def _same_units(truth: Dataset, predictions: Dataset, places: list[int | None]) 
 def _with_file(image: ImageRecord, other: ImageRecord | None) -> ImageRecord:
     if image.file or not other or not other.file:
         return image
-    return ImageRecord(**vars(image) | {"file": other.file})
+    return replace(image, file=other.file)
 
 
 def _same_classes(

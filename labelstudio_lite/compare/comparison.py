@@ -179,7 +179,7 @@ class Comparison:
             rows = np.arange(start, min(start + step, count))
             true = np.arange(*self.truth.offsets[[image[rows[0]], image[rows[-1]] + 1]]) if count else rows
             parts.append(self.overlaps(rows, true, self.floor))
-        return Links(*map(np.concatenate, zip(*parts, strict=True)))
+        return Links.concat(parts)
 
     def _updated(self, previous: Comparison) -> Links:
         predicted, new_predicted = _carried(previous.predictions.shapes, self.predictions.shapes)
@@ -191,7 +191,7 @@ class Comparison:
             self.overlaps(new_predicted, np.arange(len(self.truth.shapes)), self.floor),
             self.overlaps(predicted[predicted >= 0], new_true, self.floor),
         )
-        return Links(*map(np.concatenate, zip(*parts, strict=True)))
+        return Links.concat(parts)
 
     def _in_order(self, links: Links) -> Links:
         """By falling score, then falling overlap. Of equal overlaps pycocotools takes the last, and VOC the first."""

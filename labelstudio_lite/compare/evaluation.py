@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from labelstudio_lite.compare.comparison import Comparison, Counts, Outcome, Status
-from labelstudio_lite.compare.findings import Findings, find, worst_images
+from labelstudio_lite.compare.findings import Findings, Verdict, find, worst_images
 from labelstudio_lite.compare.precision import RECALL_CAPS, SIZES, ClassScores, F1Curve, Scorer, f1_curve
 from labelstudio_lite.errors import Error
-from labelstudio_lite.geometry.arrays import Floats, Ints
+from labelstudio_lite.geometry.arrays import Bools, Floats
 
 Figures = dict[str, Any]
 """Named values. One that is undefined, such as the AP of a class without objects, is None."""
@@ -107,7 +107,7 @@ class Evaluation:
         if not self.comparison.scored:
             return f"IoU {self.iou:g}"
         best = " (best F1)" if self._min_score is None else ""
-        return f"IoU {self.iou:g} and score ≥ {self.min_score:.3g}{best}"
+        return f"IoU {self.iou:g} and scores from {self.min_score:.3g}{best}"
 
     def at(self, iou: float, min_score: float | None) -> Evaluation:
         """At another operating point, with the AP that is already known."""
@@ -127,18 +127,19 @@ class Evaluation:
         """At `iou`."""
         return self.scores().get(self.iou) or self._scorer.scores([self.iou])[self.iou]
 
-    def found_rows(self, other: Evaluation) -> dict[str, Ints]:
-        """The truth's rows, by which of two runs finds them."""
-        if not np.array_equal(self.comparison.counted, other.comparison.counted):
-            raise Error("Two runs can be set side by side only on the same ground truth and protocol.")
-        first, second = (run.outcome.truth_status == Status.MATCH for run in (self, other))
-        neither = self.comparison.counted & ~first & ~second
-        groups = {"both": first & second, "only_this": first & ~second, "only_other": second & ~first}
-        return {name: np.flatnonzero(rows) for name, rows in (groups | {"neither": neither}).items()}
-
     def versus(self, other: Evaluation) -> dict[str, int]:
         """How many objects `both` runs find, `only_this`, `only_other` and `neither`."""
-        return {name: len(rows) for name, rows in self.found_rows(other).items()}
+        if not np.array_equal(self.comparison.counted, other.comparison.counted):
+            raise Error("Two runs can be set side by side only on the same ground truth and protocol.")
+        first, second = (run.outcome.truth_status[run.comparison.counted] == Status.MATCH for run in (self, other))
+        counts = np.bincount(first + 2 * second, minlength=4).tolist()
+        return dict(zip(("neither", "only_this", "only_other", "both"), counts, strict=True))
+
+    def found_only(self, other: Evaluation) -> Bools:
+        """Which of `findings` are matches of objects that the other run misses."""
+        matched = self.findings.verdict == Verdict.MATCH
+        matched[matched] = other.outcome.truth_status[self.findings.truth[matched]] == Status.MISS
+        return matched
 
     def as_dict(self) -> Figures:
         """What `evaluate --json` prints."""

@@ -1,5 +1,6 @@
 """The one matcher: each prediction, best score first, takes the object that it prefers among those still free."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,11 @@ class Links(NamedTuple):
     prediction: Ints
     truth: Ints
     iou: Floats
+
+    @staticmethod
+    def concat(parts: Iterable["Links"]) -> "Links":
+        prediction, truth, iou = zip(*parts, strict=True)
+        return Links(np.concatenate(prediction), np.concatenate(truth), np.concatenate(iou))
 
     def take(self, rows: Ints | Bools) -> "Links":
         index = np.flatnonzero(rows) if rows.dtype == bool else rows

@@ -119,7 +119,7 @@ def choose_protocol(
 
 def kinds_in(dataset: Dataset) -> set[Kind]:
     counts = np.bincount(dataset.shapes.kind[~dataset.shapes.has(Flag.IGNORE | Flag.CROWD)])
-    return {Kind(kind) for kind in np.flatnonzero(counts)}
+    return {Kind(kind) for kind in np.flatnonzero(counts).tolist()}
 
 
 def _suitable_name(truth: Dataset, predictions: Dataset) -> str:

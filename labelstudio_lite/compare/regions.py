@@ -10,18 +10,17 @@ from labelstudio_lite.labels import Dataset, Flag, Kind, Shapes
 
 
 def left_out(dataset: Dataset, truth: Dataset, protocol: Protocol) -> Bools:
-    """Which shapes are at least half inside the truth's ignored regions, or less than half inside its done areas."""
+    """Which shapes are at least half inside the truth's ignored regions, or centred outside its done areas."""
     result = dataset.shapes.has(Flag.IGNORE)
     if (marked := truth.shapes.has(Flag.IGNORE)).any():
         on_pixels = protocol.pixel_regions and protocol.shape == "box" and not truth.normalised
         regions = _region_pixels(truth, marked) if on_pixels else truth.shapes[marked]
         shapes = _object_pixels(dataset.shapes) if on_pixels else dataset.shapes
         result |= _part_inside(shapes, dataset.image_index, regions, truth.image_index[marked]) >= 0.5
-    if areas := [(index, *area) for index, image in enumerate(truth.images) for area in image.done_areas]:
-        table = np.array(areas)
-        images = table[:, 0].astype(np.intp)
-        inside = _part_inside(dataset.shapes, dataset.image_index, Shapes.boxes(table[:, 1:], ""), images)
-        result |= np.isin(dataset.image_index, images) & (inside < 0.5)
+    for index, image in enumerate(truth.images):
+        if image.done_areas:
+            rows = slice(dataset.offsets[index], dataset.offsets[index + 1])
+            result[rows] |= ~dataset.shapes[rows].centred_in(image.done_areas)
     return result
 
 

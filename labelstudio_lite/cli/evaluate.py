@@ -1,0 +1,126 @@
+"""`labelstudio-lite evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from labelstudio_lite.cli import common
+from labelstudio_lite.compare import tables
+from labelstudio_lite.compare.evaluation import Evaluation
+from labelstudio_lite.compare.protocols import Interpolation, ProtocolName
+from labelstudio_lite.errors import Error
+from labelstudio_lite.labels import ShapeName
+from labelstudio_lite.workflows.evaluate import evaluate
+
+
+def run(
+    truth: Path,
+    predictions: Path,
+    /,
+    *,
+    protocol: ProtocolName | None = None,
+    shape: ShapeName | None = None,
+    iou: float | None = None,
+    max_dets: int | None = None,
+    interpolation: Interpolation | None = None,
+    min_score: float | None = None,
+    mappings: Annotated[list[str] | None, Parameter(name="--map", negative=())] = None,
+    against: Path | None = None,
+    against_layer: str | None = None,
+    report: Path | None = None,
+    format: common.FromOption = None,
+    pred_from: str | None = None,
+    images: common.ImagesOption = None,
+    truth_layer: str | None = None,
+    pred_layer: str | None = None,
+    unfinished: common.UnfinishedOption = False,
+    skip_bad: common.SkipBadOption = False,
+    json: common.JsonOption = False,
+) -> None:
+    """Score predictions against ground truth.
+
+    Parameters
+    ----------
+    truth
+        A project, or labels in any format.
+    predictions
+        A project, or predictions in any format.
+    protocol
+        The scoring rules. The default suits the ground truth.
+    shape
+        What is compared. The default is the finest kind that both sides have.
+    iou
+        One IoU threshold, instead of the protocol's.
+    max_dets
+        Score only this many detections an image. 100 gives COCO's cap; the default is all.
+    interpolation
+        The recall points of AP, instead of the protocol's.
+    min_score
+        The least score for precision, recall and errors. The default gives the best F1.
+    mappings
+        PREDICTED=TRUE pairs two classes with different names. May be repeated.
+    against
+        A second run, to see what one finds and the other misses.
+    against_layer
+        In a project, the layer of that second run.
+    report
+        Also write one HTML page, with plots and crops of the worst errors.
+    pred_from
+        The format of the predictions alone.
+    truth_layer
+        In a project, the layer to take as truth. The default is your labels.
+    pred_layer
+        In a project, the layer to score. The default is the latest run.
+    """
+    if report:
+        from labelstudio_lite.compare.report import check_report_path, write_report
+
+        check_report_path(report)
+    with common.progress_bar() as progress:
+        options: dict[str, Any] = {"iou": iou, "max_dets": max_dets, "interpolation": interpolation}
+        options |= {"min_score": min_score, "classes": _class_map(mappings or []), "progress": progress}
+        options |= {"format": format, "pred_format": pred_from, "images": images, "truth_layer": truth_layer}
+        options |= {"protocol": protocol, "shape": shape, "unfinished": unfinished, "skip_bad": skip_bad}
+        result, other = evaluate(truth, predictions, pred_layer=pred_layer, **options), None
+        if against or against_layer:
+            options |= {"protocol": result.protocol, "shape": result.comparison.protocol.shape}
+            other = evaluate(truth, against or predictions, pred_layer=against_layer, **options)
+        names = _names(predictions, pred_layer, against or predictions, against_layer)
+        if report:
+            write_report(result, report, against=other, names=names, progress=progress)
+    common.print_notes(result.notes)
+    if other:
+        common.print_notes(f"{names[1]}: {note}" for note in other.notes if note not in result.notes)
+    if json:
+        second = {"against": other.as_dict(), "found": result.versus(other)} if other else {}
+        common.print_json(result.as_dict() | second)
+    else:
+        _print(result, other, names)
+    if report:
+        common.print_notes([f"Wrote {report}"])
+
+
+def _class_map(mappings: list[str]) -> dict[str, str]:
+    parts = [mapping.partition("=") for mapping in mappings]
+    if bad := next((m for m, part in zip(mappings, parts, strict=True) if not all(map(str.strip, part))), None):
+        raise Error(f"--map takes PREDICTED=TRUE, such as --map auto=car, not {bad}.")
+    return {source.strip(): target.strip() for source, _, target in parts}
+
+
+def _names(first: Path, first_layer: str | None, second: Path, second_layer: str | None) -> tuple[str, str]:
+    """Short names for two runs, which are often `a/results.json` and `b/results.json`."""
+    first, second = first.resolve(), second.resolve()
+    depth = 2 if first != second and first.name == second.name else 1
+    return first_layer or "/".join(first.parts[-depth:]), second_layer or "/".join(second.parts[-depth:])
+
+
+def _print(result: Evaluation, other: Evaluation | None, names: tuple[str, str]) -> None:
+    print(f"AP {result.ap:.4f}, AP50 {result.ap50:.4f} ({result.comparison.protocol})")
+    print(f"{tables.extent(result)}. Precision, recall, F1 and errors are at {result.operating_point}.")
+    shown = [tables.class_table(result), tables.size_table(result), tables.error_table(result)]
+    shown.append(tables.versus_table(result, other, names) if other else tables.image_table(result, 5))
+    for table in shown:
+        if table.rows:
+            print()
+            common.print_table(*table)

@@ -1,0 +1,84 @@
+"""The tables of an evaluation as text, for the terminal, the report and the window alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelstudio_lite.compare.alignment import counted
+from labelstudio_lite.compare.evaluation import Evaluation, Figures
+from labelstudio_lite.compare.findings import worst_images
+from labelstudio_lite.geometry.arrays import Floats, Ints
+
+_AVERAGES = ("AP", "AP50", "AP75", "AR")
+_RATES = ("precision", "recall", "F1")
+_TITLES = {"objects": "Objects", "precision": "Prec.", "recall": "Recall"}
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def figure(value: float | int | None) -> str:
+    return "–" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+
+
+def extent(result: Evaluation) -> str:
+    comparison = result.comparison
+    sizes = len(comparison.truth.images), result.overall["objects"], len(comparison.by_score)
+    return ", ".join(map(counted, sizes, ("image", "object", "prediction")))
+
+
+def class_table(result: Evaluation) -> Table:
+    """In the last row AP and AR are means over the classes, while precision, recall and F1 pool all objects."""
+    counts = result.counts
+    total = result.overall | dict(zip(_RATES, (counts.precision, counts.recall, counts.f1), strict=True))
+    return _table("Class", [*result.per_class.items(), ("All", total)], _AVERAGES + _RATES)
+
+
+def size_table(result: Evaluation) -> Table:
+    titles = {"small": "Small (to 32x32)", "medium": "Medium", "large": "Large (from 96x96)"}
+    return _table("Size", [(titles[size], figures) for size, figures in result.per_size.items()], _AVERAGES)
+
+
+def error_table(result: Evaluation) -> Table:
+    return Table(["Error", "Count"], [[name.capitalize(), figure(count)] for name, count in result.errors.items()])
+
+
+def image_table(result: Evaluation, limit: int) -> Table:
+    """The images with the most errors."""
+    counts, images = result.outcome.per_image, result.comparison.truth.images
+    worst = [index for index in worst_images(result.outcome)[:limit] if counts[index, 1:].any()]
+    rows = [[images[index].name, *map(figure, counts[index].tolist())] for index in worst]
+    return Table(["Worst images", "Matches", "False positives", "Misses"], rows)
+
+
+def versus_table(result: Evaluation, other: Evaluation, names: tuple[str, str]) -> Table:
+    found = result.versus(other)
+
+    def column(run: Evaluation, alone: int) -> list[str]:
+        counts = run.counts
+        least = run.min_score if run.comparison.scored else None
+        return [figure(v) for v in (run.ap, run.ap50, least, counts.f1, counts.false_positives, counts.matches, alone)]
+
+    titles = ["AP", "AP50", "Least score", "F1", "False positives", "Objects found", "Found by this run only"]
+    rows = zip(titles, column(result, found["only_this"]), column(other, found["only_other"]), strict=True)
+    return Table(["Run", *names], [*map(list, rows), ["Found by neither", *[figure(found["neither"])] * 2]])
+
+
+def matrix_classes(matrix: Ints, limit: int) -> list[int]:
+    """The rows of a confusion matrix worth showing: the classes with the most errors, and then the background."""
+    involved = (matrix.sum(axis=0) + matrix.sum(axis=1))[:-1]
+    worst = np.lexsort((-involved, 2 * matrix.diagonal()[:-1] - involved))[:limit]
+    return [*np.sort(worst[involved[worst] > 0]).tolist(), len(matrix) - 1]
+
+
+def matrix_strength(matrix: Ints) -> Floats:
+    """How opaque each cell's colour is: by its share of the row, with rare cells still visible."""
+    return np.where(matrix > 0, 0.12 + 0.55 * matrix / np.maximum(1, matrix.sum(axis=1, keepdims=True)), 0)
+
+
+def _table(title: str, groups: list[tuple[str, Figures]], keys: tuple[str, ...]) -> Table:
+    keys = ("objects", *keys)
+    header = [title, *(_TITLES.get(key, key) for key in keys)]
+    return Table(header, [[name, *(figure(figures[key]) for key in keys)] for name, figures in groups])
