@@ -1,11 +1,11 @@
 """The `labelstudio-lite` command. Each subcommand is one module with a `run` function, imported only when used."""
 
+import io
 import sys
-
-from cyclopts import App
+from pathlib import Path
 
 from labelstudio_lite import __version__
-from labelstudio_lite.errors import Error
+from labelstudio_lite.errors import Error, InputError
 
 COMMANDS = {
     "demo": ("demo", "Open the window on a generated flight. Works offline."),
@@ -20,12 +20,44 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
-    app = App(name="labelstudio-lite", version=__version__, result_action="return_none")
-    for name, (module, summary) in COMMANDS.items():
-        app.command(f"labelstudio_lite.cli.{module}:run", name=name, help=summary)
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot carry every class name
     try:
-        app(arguments)
+        # The window is not kept waiting for the argument parser to load.
+        if len(arguments) < 2 and not any(word in COMMANDS or word.startswith("-") for word in arguments):
+            window(*map(Path, arguments))
+        else:
+            _parse_and_run(arguments)
     except (Error, OSError) as error:
         print(error, file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        return 130
     return 0
+
+
+def window(path: Path | None = None, /) -> None:
+    """Label drone imagery and inspect a detector's predictions.
+
+    Without a command, the window opens.
+
+    Parameters
+    ----------
+    path
+        A folder of pictures, a picture, a project or a dataset. By default, the last project.
+    """
+    if path and not path.exists():
+        raise InputError(path, "there is no such file, folder or command; see labelstudio-lite --help")
+    from labelstudio_lite.gui import app
+
+    app.run(path)
+
+
+def _parse_and_run(arguments: list[str]) -> None:
+    from cyclopts import App
+
+    app = App(name="labelstudio-lite", version=__version__, default_command=window, result_action="return_none")
+    for name, (module, summary) in COMMANDS.items():
+        app.command(f"labelstudio_lite.cli.{module}:run", name=name, help=summary)
+    app(arguments, exit_on_error=True)

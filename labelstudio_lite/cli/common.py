@@ -34,11 +34,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = (Column(title, justify="right" if index else "left") for index, title in enumerate(header))
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    figures = (Column(title, justify="right", no_wrap=True) for title in header[1:])
+    table = Table(Column(header[0], overflow="fold"), *figures, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
 
 
 @contextmanager

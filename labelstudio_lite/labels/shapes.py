@@ -107,7 +107,7 @@ class Shapes:
         return cls(*(np.concatenate([getattr(table, name) for table in filled]) for name in _COLUMNS))
 
     @classmethod
-    def _build(cls, kind: Kind, corners: Floats, **columns: Any) -> Shapes:
+    def _build(cls, kind: Kind, corners: Floats, /, **columns: Any) -> Shapes:
         count = len(corners)
         columns = _DEFAULTS | {"id": np.arange(count), "kind": kind, "corners": corners} | columns
         return cls(**{name: _column(name, value, count) for name, value in columns.items()})
@@ -150,6 +150,11 @@ class Shapes:
         result[boxed] = shapely.polygons(self.corners[boxed])
         return result
 
+    @property
+    def regions(self) -> Floats | Objects:
+        """What to measure overlap on: the corners, which is far quicker, unless there are polygons."""
+        return self.geometry if (self.kind == Kind.POLYGON).any() else self.corners
+
     @cached_property
     def area(self) -> Floats:
         result, drawn = np.abs(boxes.signed_area(self.corners)), self.kind == Kind.POLYGON
@@ -179,6 +184,14 @@ class Shapes:
         """Which rows have bounds that touch the rectangle."""
         left, top, right, bottom = self.bounds.T
         return (left <= xyxy[2]) & (right >= xyxy[0]) & (top <= xyxy[3]) & (bottom >= xyxy[1])
+
+    def centred_in(self, areas: ArrayLike) -> Bools:
+        """Which rows have their centre in any of the (K, 4) rectangles."""
+        centres, rectangles = self.corners.mean(axis=1)[:, None], np.reshape(areas, (-1, 4))
+        return np.asarray(((centres >= rectangles[:, :2]) & (centres <= rectangles[:, 2:])).all(axis=2).any(axis=1))
+
+    def by_id(self) -> Shapes:
+        return self[np.argsort(self.id, kind="stable")] if (np.diff(self.id) < 0).any() else self
 
     def as_kind(self, kind: Kind) -> Shapes:
         """Every row as the tightest shape of one kind that encloses it."""

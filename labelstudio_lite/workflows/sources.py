@@ -1,15 +1,21 @@
-"""Turning whatever a person names (a project, a label file, a folder) into a dataset."""
+"""Turning whatever a person names (a project, a label file, a folder) into a dataset, or into part of a project."""
 
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 from labelstudio_lite import formats
+from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import Dataset
+from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.store import places
+from labelstudio_lite.workflows.project import Project
+from labelstudio_lite.workflows.project.importing import ImportPlan, plan_import, target_layer
+from labelstudio_lite.workflows.project.opening import absolute, open_project, project_file
 
 PathArg = str | PathLike[str]
-Source = PathArg | Dataset
+Source = PathArg | Dataset | Project
 
 
 def load(
@@ -23,8 +29,100 @@ def load(
     skip_bad: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
-    """Read a project or a label set in any format. Nothing is written."""
+    """Read a project or a label set in any format. Nothing is written.
+
+    Of a project, it reads `layer`: by default the person's labels, or for the role `predictions` the latest run.
+    """
     if isinstance(source, Dataset):
         return source
-    folder = None if images is None else Path(images)
-    return formats.read(Path(source), format=format, images=folder, skip_bad=skip_bad, progress=progress)
+    if isinstance(source, Project):
+        return source.dataset(_layer_id(source, layer, role), unfinished=unfinished)
+    path = absolute(source)
+    if format in (None, "project") and (dataset := _from_project(path, layer, role, unfinished)):
+        return dataset
+    if format == "project" or layer is not None:
+        raise InputError(source, "this is not a project" + (f", so it has no layer “{layer}”" if layer else ""))
+    return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+
+
+def import_labels(
+    project: PathArg | Project,
+    source: Source,
+    *,
+    layer: str | None = None,
+    replace: bool = False,
+    format: str | None = None,
+    images: PathArg | None = None,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+) -> ImportPlan:
+    """Add a dataset to a project, or to a folder of pictures, which then gets one.
+
+    Labels go to the person's own layer and predictions to a new one, unless `layer` names another or a new one.
+    `replace` first empties that layer on the images that the source describes.
+    """
+    dataset = load_for_import(project, source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+    opened = project if isinstance(project, Project) else _open_beside(absolute(project), source, progress)
+    name = "Imported" if isinstance(source, Dataset | Project) else absolute(source).stem
+    plan = plan_import(opened, dataset, target_layer(opened, dataset, layer, name), replace_shapes=replace)
+    opened.apply(plan.edit)
+    if opened is not project:
+        opened.close()
+    return plan
+
+
+def load_for_import(
+    project: PathArg | Project,
+    source: Source,
+    *,
+    format: str | None = None,
+    images: PathArg | None = None,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+) -> Dataset:
+    """As `load`, except that a folder of the project itself stands for the label files in it."""
+    own = project.store.file if isinstance(project, Project) else project_file(absolute(project))
+    if own and not isinstance(source, Dataset | Project) and project_file(absolute(source)) == own:
+        return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+    return load(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+
+
+def _open_beside(path: Path, source: Source, progress: Progress) -> Project:
+    """A new project starts with the folder's own labels, which it will outrank, unless they are what is imported."""
+    if project_file(path):
+        return open_project(path)
+    own = formats.find(path)
+    imported = [] if isinstance(source, Dataset | Project) else formats.find(source)
+    same = {part.folder for found in own for part in found.parts} & {
+        p.folder for found in imported for p in found.parts
+    }
+    separate = len(own) == 1 and not (same and own[0].format in {found.format for found in imported})
+    return open_project(path, labels=own if separate else [], progress=progress)
+
+
+def _from_project(path: Path, layer: str | None, role: str, unfinished: bool) -> Dataset | None:
+    """A subfolder of a project stands for its part of the project, unless all it holds is other labels."""
+    file = project_file(path) if path.is_dir() or places.is_project_file(path) else None
+    if file is None:
+        return None
+    with Project(file) as project:
+        if path in (file, project.folder) or not path.is_relative_to(project.folder):
+            return project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
+        prefix = f"{path.relative_to(project.folder).as_posix()}/"
+        if not any(name.startswith(prefix) for id in project.layers for name in project.statuses(id)):
+            return None if formats.find(path) else project.dataset_of(LABELS, [])
+        dataset = project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
+        return dataset.keep_images([image.name.startswith(prefix) for image in dataset.images])
+
+
+def _layer_id(project: Project, layer: str | None, role: str) -> int:
+    if layer is not None:
+        return project.layer(layer).id
+    if role == "labels":
+        return LABELS
+    if not project.latest_run:
+        names = ", ".join(f"“{layer.name}”" for layer in project.layers.values())
+        raise InputError(
+            project.store.file or project.folder, f"it holds no predictions; name one of its layers: {names}"
+        )
+    return project.latest_run.id

@@ -1,0 +1,1 @@
+"""The window's own commands, a module for each menu."""

@@ -1,0 +1,256 @@
+"""Commands that change shapes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from labelstudio_lite.editing import operations
+from labelstudio_lite.editing.desk import Proposal
+from labelstudio_lite.editing.tools import TOOLS, SelectTool
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.commands import Command
+from labelstudio_lite.gui.picker import Entry, Picker
+from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels import Flag, Kind, Shapes
+from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows.project import review
+
+TURNS = {"Z": -10, "X": -1, "C": 1, "V": 10}
+NUDGES = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+FLAGS = {
+    Flag.DIFFICULT: "Difficult",
+    Flag.IGNORE: "Ignore region",
+    Flag.OCCLUDED: "Occluded",
+    Flag.TRUNCATED: "Truncated",
+}
+KINDS = {Kind.BOX: "box", Kind.ROTATED: "rotated box", Kind.POLYGON: "polygon"}
+
+
+class Editing:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._clipboard, self._copied_from = Shapes.empty(), ""
+
+    def commands(self) -> list[Command]:
+        s = self._session
+        return [
+            Command(
+                "undo",
+                "Undo",
+                self._undo,
+                "Ctrl+Z",
+                "Edit",
+                "arrow-u-left-top",
+                lambda: s.project.history.done or s.tool.busy,
+                repeats=True,
+            ),
+            Command(
+                "redo",
+                "Redo",
+                lambda: s.replay(s.project.redo, "Redone"),
+                "Ctrl+Shift+Z",
+                "Edit",
+                "arrow-u-right-top",
+                lambda: s.project.history.undone,
+                repeats=True,
+            ),
+            Command(
+                "cut", "Cut", lambda: (self._copy(), self._delete()), "Ctrl+X", "Edit:clipboard", enabled=self._any
+            ),
+            Command("copy", "Copy", self._copy, "Ctrl+C", "Edit:clipboard", enabled=self._any),
+            Command("paste", "Paste", self._paste, "Ctrl+V", "Edit:clipboard", enabled=lambda: len(self._clipboard)),
+            Command(
+                "delete",
+                "Delete, or reject a suggestion",
+                self._delete,
+                "Del",
+                "Edit:clipboard",
+                "delete-outline",
+                self._any,
+            ),
+            Command("select-all", "Select all", self._select_all, "Ctrl+A", "Edit:select"),
+            Command("escape", "Cancel or deselect", self._escape, "Esc", "Edit:select", canvas_only=True),
+            Command("back", "Take back the last point", self._back, "Backspace", canvas_only=True),
+            Command("class", "Set class by name…", self._type_class, "T", "Shape", "tag-outline"),
+            *(Command(f"class-{n}", f"Class {n}", partial(self._class_number, n), str(n)) for n in range(1, 10)),
+            *self._shape_commands(),
+            *(
+                Command(
+                    f"tool-{tool.name}",
+                    tool.title,
+                    partial(s.use_tool, tool),
+                    tool.key,
+                    "Tools",
+                    tool.icon,
+                    checked=partial(self._uses, tool),
+                )
+                for tool in TOOLS
+            ),
+            Command(
+                "magnetic",
+                "Magnetic outlines",
+                self._toggle_magnet,
+                "M",
+                "Tools:options",
+                "magnet",
+                checked=lambda: s.desk.magnetic,
+            ),
+        ]
+
+    def _shape_commands(self) -> list[Command]:
+        def change(
+            id: str, title: str, how: Callable[[Shapes], Shapes], key: str = "", menu: str = "", **options: bool
+        ) -> Command:
+            return Command(id, title, lambda: self._change(title, how), key, menu, enabled=self._any, **options)  # type: ignore[arg-type]
+
+        commands = [
+            change(
+                f"turn{degrees:+}",
+                f"Turn {'right' if degrees > 0 else 'left'} {abs(degrees)}°",
+                partial(operations.turned, degrees=degrees),
+                key,
+                "Shape:turn",
+                repeats=True,
+            )
+            for key, degrees in TURNS.items()
+        ]
+        for key, direction in NUDGES.items():
+            for pixels, prefix in ((1, ""), (10, "Shift+")):
+                how = partial(operations.moved, offset=np.multiply(direction, pixels))
+                title = f"Nudge {key.lower()} {pixels} px"
+                commands.append(
+                    change(f"nudge-{key.lower()}-{pixels}", title, how, prefix + key, canvas_only=True, repeats=True)
+                )
+        return [
+            *commands,
+            change("flip", "Flip heading", partial(operations.heading_turned, quarters=2), "B", "Shape:turn"),
+            change(
+                "next-side",
+                "Head to the next side",
+                partial(operations.heading_turned, quarters=1),
+                "Shift+B",
+                "Shape:turn",
+            ),
+            *(
+                change(
+                    f"to-{kind.name.lower()}",
+                    f"Convert to {name}",
+                    partial(Shapes.as_kind, kind=kind),
+                    menu="Shape:kind",
+                )
+                for kind, name in KINDS.items()
+            ),
+            change("merge", "Merge into one polygon", operations.merged, "Ctrl+M", "Shape:outline"),
+            change("simplify", "Simplify outline", self._simplified, "Ctrl+L", "Shape:outline"),
+            *(
+                Command(
+                    f"flag-{title.split()[0].lower()}",
+                    title,
+                    partial(self._toggle_flag, flag),
+                    "",
+                    "Shape:flags",
+                    enabled=self._any,
+                    checked=partial(self._all_have, flag),
+                )
+                for flag, title in FLAGS.items()
+            ),
+        ]
+
+    def _any(self) -> bool:
+        return len(self._session.desk.selection.ids) > 0
+
+    def _uses(self, tool: type) -> bool:
+        return type(self._session.tool) is tool
+
+    def _all_have(self, flag: Flag) -> bool:
+        return self._any() and bool(self._session.desk.selected.has(flag).all())
+
+    def _change(self, title: str, how: Callable[[Shapes], Shapes]) -> None:
+        if not self._session.tool.busy:
+            self._session.change(title, how)
+
+    def _toggle_flag(self, flag: Flag) -> None:
+        self._change(FLAGS[flag], partial(operations.with_flag, flag=flag, on=not self._all_have(flag)))
+
+    def _simplified(self, shapes: Shapes) -> Shapes:
+        """To what can be seen at this zoom, so zooming out simplifies more."""
+        return operations.simplified(shapes, self._session.desk.reach(1.5))
+
+    def _undo(self) -> None:
+        if self._session.tool.busy:
+            self._back()
+        else:
+            self._session.replay(self._session.project.undo, "Undone")
+
+    def _back(self) -> None:
+        self._session.tool.back()
+        self._session.pointer_moved.emit()
+
+    def _delete(self) -> None:
+        self._session.review.decide(lambda: self._change("Delete", lambda shapes: Shapes.empty()))
+
+    def _copy(self) -> None:
+        self._clipboard = operations.with_flag(self._session.desk.selected, review.REVIEWED, False)
+        self._copied_from = self._session.image
+        self._session.say(f"Copied {counted(len(self._clipboard), 'shape')}")
+
+    def _paste(self) -> None:
+        """In the same place on another image; on the same one, at the pointer."""
+        session, shapes = self._session, self._clipboard
+        if session.image == self._copied_from:
+            point, middle = session.canvas.input.point, shapes.corners.mean(axis=(0, 1))
+            shapes = operations.moved(shapes, session.desk.reach(12) * np.ones(2) if point is None else point - middle)
+        pasted: Proposal = session.desk.adding("Paste", shapes)
+        session.submit(pasted)
+        session.canvas.bring_into_view(shapes.bounds)
+
+    def _select_all(self) -> None:
+        desk = self._session.desk
+        layers = [desk.selection.layer] if self._any() else [desk.target, *reversed(desk.shown)]
+        for layer in layers:
+            if len(shapes := desk.unlocked(layer, desk.shown.get(layer, Shapes.empty()))):
+                self._session.use_tool(SelectTool)
+                self._session.select(layer, shapes)
+                return
+
+    def _escape(self) -> None:
+        session = self._session
+        if session.tool.busy:
+            session.tool.reset()
+            session.pointer_moved.emit()
+        elif isinstance(session.tool, SelectTool):
+            session.select()
+        else:
+            session.use_tool(SelectTool)
+
+    def _toggle_magnet(self) -> None:
+        self._session.desk.magnetic = not self._session.desk.magnetic
+        self._session.state_changed.emit()
+
+    def _class_number(self, number: int) -> None:
+        names = self._session.project.class_names
+        if number <= len(names):
+            self._session.choose_class(names[number - 1])
+        else:
+            self._session.say(f"There is no class {number} yet. Press T and type a name to add one.")
+
+    def _type_class(self) -> None:
+        session, just_drawn = self._session, self._session.just_drawn
+
+        def choose(name: str) -> None:
+            session.just_drawn = just_drawn  # the list took the pointer off the canvas
+            session.choose_class(name)
+
+        entries = [
+            Entry(
+                entry.name, partial(choose, entry.name), str(number) if number < 10 else "", widgets.swatch(entry.color)
+            )
+            for number, entry in enumerate(session.project.classes, 1)
+        ]
+        Picker(
+            session.canvas.window(),
+            "Type a class, or a new name",
+            entries,
+            lambda text: Entry(f"New class “{text}”", partial(choose, text)),
+        ).show()

@@ -1,0 +1,247 @@
+"""Opening and closing projects, and what to do when their file is in trouble."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog
+
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.formats import LabelSet
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.commands import Command, always
+from labelstudio_lite.gui.jobs import Job
+from labelstudio_lite.gui.picker import Entry, Picker, pick
+from labelstudio_lite.imagery import is_image
+from labelstudio_lite.progress import Progress
+from labelstudio_lite.store import backups, places
+from labelstudio_lite.workflows.project import Project
+from labelstudio_lite.workflows.project.opening import SeveralLabelSets, absolute, open_project, project_file
+
+if TYPE_CHECKING:
+    from labelstudio_lite.gui.window import Window
+
+RECENT = 10
+
+
+class Files(QObject):
+    def __init__(self, window: Window) -> None:
+        super().__init__(window)
+        self._window, self._session = window, window.session
+        self._opening: Job | None = None
+        self._session.disk_changed.connect(self._check_disk)
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("open", "Open folder…", self._choose_folder, "Ctrl+O", "File", "folder-open-outline", always),
+            Command("open-file", "Open file…", self._choose_file, "Ctrl+Shift+O", "File", enabled=always),
+            Command("recent", "Open recent…", self._choose_recent, "Ctrl+R", "File", enabled=self.recent),
+            Command("demo", "Open the generated demo", self.open_demo, menu="File", enabled=always),
+            Command("save", "Check that all is stored", self._confirm_stored, "Ctrl+S", "File:store"),
+            Command("move", "Store the project elsewhere…", self._store_elsewhere, menu="File:store"),
+            Command("restore", "Restore a backup…", self._restore_own, menu="File:store", enabled=self._has_backups),
+            Command("quit", "Quit", self._window.close, "Ctrl+Q", "File:last", enabled=always),
+        ]
+
+    def recent(self) -> list[Path]:
+        return [Path(folder) for folder in self._session.settings.get("recent", {})]
+
+    def open(self, path: Path, labels: Sequence[LabelSet] | None = None, *, skip_bad: bool = False) -> None:
+        pictures, places_left = self._window.canvas.feed.pictures, self._session.settings.get("recent", {})
+
+        def first_image(project: Project) -> str:
+            wanted = places_left.get(str(project.folder), {}).get("image", "")
+            if path.absolute() != project.folder and path.absolute().is_relative_to(project.folder):
+                inside = path.absolute().relative_to(project.folder).as_posix()
+                wanted = next((name for name in project.images if f"{name}/".startswith(f"{inside}/")), wanted)
+            return wanted if wanted in project.images else next(iter(project.images), "")
+
+        def work(progress: Progress) -> Project:
+            if is_image(path):
+                pictures.get(absolute(path))  # decoding takes longest, so it starts first
+            project = open_project(
+                path, labels=labels, skip_bad=skip_bad, progress=progress,
+                listed=lambda project: pictures.get(project.folder / first_image(project)),
+            )  # fmt: skip
+            for layer in project.layers:
+                project.shapes(first_image(project), layer)
+            return project
+
+        self._start(
+            f"Opening {path.name}",
+            work,
+            lambda p: self._show(p, first_image(p)),
+            lambda e: self._failed(path, labels, e),
+        )
+
+    def open_demo(self) -> None:
+        from labelstudio_lite.workflows.demo import make_demo
+
+        self._session.jobs.start("Drawing the demo flight", lambda progress: make_demo(progress=progress), self.open)
+
+    def drop(self, path: Path) -> None:
+        """Label files go into the open project. Pictures, their folders and projects are opened."""
+        if self._session.is_open and path.is_file() and not is_image(path):
+            self._session.import_requested.emit(path) if not places.is_project_file(path) else self._open_or_import(
+                path
+            )
+        elif self._session.is_open and path.is_dir() and not any(map(is_image, map(str, path.rglob("*")))):
+            self._session.import_requested.emit(path)
+        else:
+            self.open(path)
+
+    def leave_project(self) -> bool:
+        """Whether it could be closed, which it cannot while edits exist only in memory, unless the person insists."""
+        session = self._session
+        if not session.is_open:
+            return True
+        session.attempt(lambda: session.submit(session.tool.confirm()))
+        session.jobs.stop_all()
+        while True:
+            try:
+                session.project.close()
+                break
+            except InputError as error:
+                choice = widgets.ask(
+                    self._window, f"Some edits are not stored.\n\n{error}", "Store elsewhere…", "Lose them"
+                )
+                if choice == "Lose them":
+                    session.project.store.close(discard=True)
+                    break
+                if choice is None:
+                    return False
+                session.attempt(self._store_elsewhere)
+        self.remember_place()
+        return True
+
+    def remember_place(self) -> None:
+        session, canvas = self._session, self._window.canvas
+        view = [] if canvas.fitted else [*canvas.view.centre.tolist(), canvas.view.zoom]
+        place = {str(session.project.folder): {"image": session.image, "view": view}}
+        session.settings.set(
+            "recent", dict(list((place | session.settings.get("recent", {}) | place).items())[:RECENT])
+        )
+
+    def _start(
+        self,
+        title: str,
+        work: Callable[[Progress], Project],
+        done: Callable[[Project], None],
+        failed: Callable[[Exception], None],
+    ) -> None:
+        if self._opening:
+            self._opening.cancel()
+        self._session.attempt(self._session.project.store.flush)  # the same project may be about to be read again
+        self._opening = self._session.jobs.start(title, work, done, failed)
+
+    def _show(self, project: Project, image: str) -> None:
+        if not self.leave_project():
+            return
+        session, canvas = self._session, self._window.canvas
+        place = session.settings.get("recent", {}).get(str(project.folder), {})
+        canvas.fitted = True
+        session.set_project(project, image)
+        if place.get("image") == image and len(view := place.get("view", [])) == 3:
+            canvas.set_view(canvas.view.placing(view[:2], zoom=view[2]))
+        self.remember_place()
+        if project.notes:
+            session.warn("\n".join(project.notes))
+
+    def _failed(self, path: Path, labels: Sequence[LabelSet] | None, error: Exception) -> None:
+        if isinstance(error, SeveralLabelSets):
+            choices = {found.title: [found] for found in error.sets} | {"None: only the pictures": []}
+            question = f"{path.name} holds several label sets. Start with:"
+            if chosen := pick(self._window, question, list(choices)):
+                self.open(path, choices[chosen])
+        elif path.exists() and (file := project_file(absolute(path))):
+            restore = {"Restore a backup…": lambda: self._restore(file)} if backups.list_backups(file) else {}
+            self._session.warn(str(error), dict(restore))
+        elif path.exists() and labels != []:
+            options: dict[str, Callable[[], object]] = {
+                "Skip what is bad": lambda: self.open(path, labels, skip_bad=True),
+                "Open without labels": lambda: self.open(path, []),
+            }
+            self._session.warn(str(error), options)
+        else:
+            self._session.warn(str(error))
+
+    def _open_or_import(self, file: Path) -> None:
+        choice = widgets.ask(self._window, f"{file} is a project.", "Open it", "Import its labels")
+        if choice == "Open it":
+            self.open(file)
+        elif choice:
+            self._session.import_requested.emit(file)
+
+    def _start_folder(self) -> str:
+        return str(next((folder.parent for folder in self.recent()), Path.home()))
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures", self._start_folder()):
+            self.open(Path(folder))
+
+    def _choose_file(self) -> None:
+        file, _ = QFileDialog.getOpenFileName(self._window, "Open a picture, labels or a project", self._start_folder())
+        if file:
+            self.open(Path(file))
+
+    def _choose_recent(self) -> None:
+        entries = [Entry(str(folder), lambda folder=folder: self.open(folder)) for folder in self.recent()]  # type: ignore[misc]
+        Picker(self._window, "Recent projects", entries).show()
+
+    def _confirm_stored(self) -> None:
+        store = self._session.project.store
+        store.flush()
+        self._session.say(f"Everything is stored in {store.file}" if store.file else "Nothing has been changed yet")
+
+    def _store_elsewhere(self) -> None:
+        project = self._session.project
+        start = str(Path.home() / f"{project.folder.name}{places.SUFFIX}")
+        name, _ = QFileDialog.getSaveFileName(self._window, "Store the project", start, f"Project (*{places.SUFFIX})")
+        if not name:
+            return
+        file = Path(name if places.is_project_file(Path(name)) else name + places.SUFFIX)
+        if file != Path(name) and file.exists():  # the dialog asked about another name
+            raise Error(f"{file} exists already. Choose another name.")
+        project.store.move_to(file)
+        self._check_disk()
+        self._session.say(f"From now on the project is stored in {file}")
+
+    def _check_disk(self) -> None:
+        project, alarm = self._session.project, self._window.alarm
+        if fault := project.store.fault:
+            text = f"{fault}. Your edits are safe in memory, and writing is tried again every second."
+            alarm.show_message(text, {"Store elsewhere…": self._store_elsewhere}, closable=False)
+            return
+        alarm.hide()
+        if project.store.outdated:
+            self._session.attempt(project.reload)
+            self._session.say("Another program changed this project. Its changes are shown.")
+
+    def _has_backups(self) -> bool:
+        return self._session.project.store.file is not None
+
+    def _restore_own(self) -> None:
+        if file := self._session.project.store.file:
+            self._restore(file)
+
+    def _restore(self, file: Path) -> None:
+        choices = {
+            f"{index}.  {datetime.fromtimestamp(backup.stat().st_mtime):%a %d %b %Y, %H:%M:%S}": backup
+            for index, backup in enumerate(backups.list_backups(file), 1)
+        }
+        if not choices:
+            raise Error("There is no backup of this project yet.")
+        if not (chosen := pick(self._window, "Go back to the project as it was on:", list(choices))):
+            return
+        content = choices[chosen].read_bytes()  # closing the project makes a backup, which may push this one out
+        if self._session.project.store.file == file:
+            if not self.leave_project():
+                return
+            self._session.close_project()
+        kept = backups.restore(file, content)
+        self._session.say(f"Restored. What it replaced is kept as {kept.name}")
+        self.open(file)

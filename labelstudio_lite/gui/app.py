@@ -1,0 +1,83 @@
+"""Starting the application."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+
+import PySide6
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from labelstudio_lite import paths
+from labelstudio_lite.errors import Error
+from labelstudio_lite.gui import theme
+from labelstudio_lite.gui.window import TITLE, Window
+
+PANELS_AFTER_MILLISECONDS = 400
+"""If the first picture takes longer than this, the panels do not wait for it."""
+
+
+def run(path: Path | None = None, *, demo: bool = False) -> None:
+    """Open the window on a path, the demo, or else the last project."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise Error("There is no display to open the window on. `labelstudio-lite --help` lists what works without.")
+    app = QApplication.instance() or QApplication([TITLE])
+    app.setApplicationName(paths.APP_NAME)
+    window = Window()
+    window.setWindowIcon(theme.icon("quadcopter"))
+    _catch_exceptions(window)
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    path = path or next((folder for folder in window.files.recent()[:1] if folder.is_dir() and not demo), None)
+    if demo:
+        window.files.open_demo()
+    elif path:
+        window.files.open(path)
+    if path:
+        _add_panels_after_first_picture(window)
+    else:
+        window.add_panels()
+    window.show()
+    app.exec()
+
+
+def qt_status() -> str:
+    """Whether a window can open. Qt ends its process if not, so this asks another."""
+    code = "from PySide6.QtWidgets import QApplication; print(QApplication([]).platformName())"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, errors="replace", check=False)
+    if result.returncode:
+        return f"{PySide6.__version__}, cannot open a window: {next(iter(result.stderr.splitlines()), 'Qt failed')}"
+    return f"{PySide6.__version__}, on {result.stdout.strip()}"
+
+
+def _add_panels_after_first_picture(window: Window) -> None:
+    def painted() -> None:
+        if window.canvas.scene.picture:
+            window.canvas.painted.disconnect(painted)
+            QTimer.singleShot(20, Qt.TimerType.PreciseTimer, window.add_panels)
+
+    window.canvas.painted.connect(painted)
+    QTimer.singleShot(PANELS_AFTER_MILLISECONDS, window.add_panels)
+
+
+def _catch_exceptions(window: Window) -> None:
+    """An unexpected failure is logged and shown, and the window carries on."""
+    log = paths.data_dir() / "errors.log"
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if isinstance(error, Error | OSError):
+            window.session.warn(str(error))
+            return
+        sys.__excepthook__(kind, error, trace)
+        window.session.warn(f"Something went wrong ({kind.__name__}: {error}). Your edits are kept. Details: {log}")
+        log.parent.mkdir(parents=True, exist_ok=True)
+        logging.getLogger(__name__).error("Unexpected failure", exc_info=(kind, error, trace))
+
+    handler = RotatingFileHandler(log, maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True)
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    logging.getLogger(__name__).addHandler(handler)
+    sys.excepthook = report

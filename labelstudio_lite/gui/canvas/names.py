@@ -1,0 +1,75 @@
+"""Class names above the shapes that have room for them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QImage, QPainter
+
+from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.gui.canvas.styles import HIDDEN, Styled
+from labelstudio_lite.labels import Flag, Shapes
+
+# In the widget's pixels.
+HEIGHT, MAX_WIDTH = 15, 120
+LEAST_SHAPE = 44
+MOST_NEAR = 400
+"""Where more large shapes than this crowd one tile, none has room."""
+
+
+def describe(shapes: Shapes, row: int) -> str:
+    text, score, flags = shapes.label[row], shapes.score[row], Flag(int(shapes.flags[row]))
+    marks = [str(flag.name).lower() for flag in flags & (Flag.DIFFICULT | Flag.IGNORE | Flag.CROWD)]
+    return " · ".join([text if np.isnan(score) else f"{text} {score:.2f}", *marks])
+
+
+@lru_cache(maxsize=1024)
+def tag(text: str, color: int, ratio: float, max_width: int = MAX_WIDTH) -> QImage:
+    """In device pixels."""
+    font = QFont(QGuiApplication.font())
+    font.setPixelSize(round(11 * ratio))
+    metrics = QFontMetricsF(font)
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, (max_width - 8) * ratio)
+    width = round(metrics.horizontalAdvance(text) + 7 * ratio)
+    image = QImage(width, round(HEIGHT * ratio), QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(14, 16, 20, 190))
+        painter.drawRoundedRect(QRectF(image.rect()), 3 * ratio, 3 * ratio)
+        painter.setFont(font)
+        ink = QColor.fromRgba(color)
+        painter.setPen(ink if ink.lightness() > 110 else ink.lighter(170))
+        painter.drawText(image.rect(), Qt.AlignmentFlag.AlignCenter, text)
+    return image
+
+
+def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom: float, ratio: float) -> None:
+    """A name has room if it is about as narrow as its shape and covers no other, except one that surrounds its own.
+
+    That depends only on a shape's neighbours, so separate tiles agree.
+    """
+    reach = np.array([-MAX_WIDTH, -HEIGHT - 2, MAX_WIDTH, HEIGHT + 2]) * ratio / zoom
+    others: Floats | None = None
+    for layer in layers:
+        rows = np.flatnonzero(layer.shapes.within(area + reach))
+        bounds = layer.shapes.bounds[rows] * zoom
+        large = ((bounds[:, 2:] - bounds[:, :2]).max(axis=1) >= LEAST_SHAPE * ratio) & (layer.color[rows] != HIDDEN)
+        if not 0 < large.sum() <= MOST_NEAR:
+            continue
+        if others is None:
+            others = np.concatenate([o.shapes.bounds[o.shapes.within(area + 2 * reach)] for o in layers]) * zoom
+        rows, bounds = rows[large], bounds[large]
+        middle, bottom = (bounds[:, 0] + bounds[:, 2]) / 2, bounds[:, 1] - 1
+        top = bottom - HEIGHT * ratio
+        # For each shape, how far it is from the middle of its name to the nearest shape in the name's way.
+        level = (others[:, 1] < bottom[:, None]) & (others[:, 3] > top[:, None])
+        level &= (others[:, 1] > top[:, None]) | (others[:, 3] < bounds[:, 3:])
+        gap = np.maximum(others[:, 0] - middle[:, None], middle[:, None] - others[:, 2])
+        room = np.minimum(2 * np.where(level, gap, np.inf).min(axis=1), bounds[:, 2] - bounds[:, 0] + 20 * ratio)
+        for index in np.flatnonzero(room > 16 * ratio):
+            image = tag(describe(layer.shapes, rows[index]), int(layer.color[rows[index]]), ratio)
+            if image.width() <= room[index]:
+                painter.drawImage(round(middle[index] - image.width() / 2), round(top[index]), image)

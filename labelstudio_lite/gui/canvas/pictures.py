@@ -1,0 +1,112 @@
+"""Pictures ready for the screen, decoded in the background and ahead of need."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+
+from labelstudio_lite.geometry.arrays import Pixels
+from labelstudio_lite.imagery.loading import load_image, read_header
+from labelstudio_lite.labels.layers import Area
+
+SMALLEST_LEVEL = 256
+_STRIP_PIXELS = 250_000
+
+
+def pixels_of(image: QImage) -> Pixels:
+    """A 32-bit image's own memory, as (height, width, 4) in the order blue, green, red, alpha."""
+    return np.frombuffer(image.bits(), np.uint8).reshape(image.height(), image.width(), 4)
+
+
+def to_qimage(source: Image.Image) -> QImage:
+    """Strip by strip, which needs no third copy of a large picture and lets the window's thread run in between."""
+    image = QImage(source.width, source.height, QImage.Format.Format_RGB32)
+    target, rows = pixels_of(image).view("<u4")[..., 0], max(1, _STRIP_PIXELS // source.width)
+    for top in range(0, source.height, rows):
+        strip = source.crop((0, top, source.width, min(top + rows, source.height))).tobytes("raw", "BGRX")
+        np.bitwise_or(np.frombuffer(strip, "<u4").reshape(-1, source.width), 0xFF000000, out=target[top : top + rows])
+    return image
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    size: tuple[int, int]
+    levels: dict[int, QImage]
+    """By how many times they are reduced: powers of two."""
+
+    @classmethod
+    def read(cls, file: Path, room: tuple[float, float] | None) -> Picture:
+        """As coarse as will do to fill `room`, or without one in full."""
+        reduce = 1 if room is None else _reduction(min(np.divide(room, read_header(file).size)))
+        source, header = load_image(file, reduce)
+        factor = 1 << round(np.log2(max(header.size) / max(source.size)))
+        levels = {factor: to_qimage(source)}
+        while max(source.size) > SMALLEST_LEVEL:
+            source, factor = source.reduce(2), factor * 2
+            levels[factor] = to_qimage(source)
+        return cls(header.size, levels)
+
+    def is_sharp_at(self, zoom: float) -> bool:
+        return min(self.levels) <= _reduction(zoom)
+
+    def paint(self, painter: QPainter, zoom: float, *, smooth: bool = True) -> None:
+        """With the picture's origin at the painter's."""
+        factor = min(max(_reduction(zoom), min(self.levels)), max(self.levels))
+        painter.save()
+        # Far in, square pixels show exactly where an edge lies.
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth and (zoom < 6 or factor > 1))
+        painter.setClipRect(QRectF(0, 0, self.size[0] * zoom, self.size[1] * zoom), Qt.ClipOperation.IntersectClip)
+        painter.scale(zoom * factor, zoom * factor)
+        painter.drawImage(QPointF(), self.levels[factor])
+        painter.restore()
+
+    def crop(self, area: Area, zoom: float) -> Pixels:
+        """A rectangle as RGB."""
+        image = QImage(round((area[2] - area[0]) * zoom), round((area[3] - area[1]) * zoom), QImage.Format.Format_RGB32)
+        image.fill(0xFF000000)
+        with QPainter(image) as painter:
+            painter.translate(-area[0] * zoom, -area[1] * zoom)
+            self.paint(painter, zoom)
+        return pixels_of(image)[..., 2::-1].copy()
+
+
+class Pictures:
+    """Holds the open picture and its neighbours. Safe to call from any thread."""
+
+    def __init__(self, loaded: Callable[[], None]) -> None:
+        self.room = (1600.0, 1000.0)
+        self._loaded = loaded
+        self._urgent, self._spare = ThreadPoolExecutor(1, "picture"), ThreadPoolExecutor(1, "next picture")
+        self._held: dict[tuple[Path, bool], Future[Picture]] = {}
+
+    def get(self, file: Path, *, full: bool = False, urgent: bool = True) -> Future[Picture]:
+        future = self._held.get((file, full))
+        if future is None or future.cancelled() or (urgent and future.cancel()):
+            pool = self._urgent if urgent else self._spare
+            future = self._held[file, full] = pool.submit(Picture.read, file, None if full else self.room)
+            future.add_done_callback(lambda future: None if future.cancelled() else self._loaded())
+        return future
+
+    def keep_only(self, current: Path | None, neighbours: Sequence[Path] = ()) -> None:
+        for (file, full), future in list(self._held.items()):
+            failed = future.done() and (future.cancelled() or future.exception())  # it may have been repaired since
+            if failed or (file != current and (full or file not in neighbours)):
+                future.cancel()
+                del self._held[file, full]
+
+    def close(self) -> None:
+        for pool in (self._urgent, self._spare):
+            pool.shutdown(cancel_futures=True)
+        self._held.clear()
+
+
+def _reduction(zoom: float) -> int:
+    """The largest power of two by which a picture can be reduced and still have a pixel for each on the screen."""
+    return 1 << max(0, int(1 / zoom).bit_length() - 1)

@@ -1,0 +1,125 @@
+"""Drawing a rectangle of the picture with its shapes: what goes into a tile."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from PySide6.QtCore import QPoint, QRect, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen
+
+from labelstudio_lite.geometry.arrays import Floats, Ints
+from labelstudio_lite.gui import theme
+from labelstudio_lite.gui.canvas import names
+from labelstudio_lite.gui.canvas.paths import lines_path, outline_path, path_of
+from labelstudio_lite.gui.canvas.pictures import Picture, pixels_of
+from labelstudio_lite.gui.canvas.styles import DASHES, HIDDEN, Look, Stroke, Styled
+from labelstudio_lite.labels import Flag, Kind
+
+PAD = 6
+"""Device pixels by which a line can reach past its shape."""
+BOLD_FROM = 22
+"""Lines are thin where the typical shape is fewer widget pixels across than this."""
+HEADING_FROM = 30
+
+
+@dataclass
+class Scene:
+    picture: Picture | None = None
+    size: tuple[int, int] = (1, 1)
+    layers: dict[int, Styled] = field(default_factory=dict)
+    look: Look = field(default_factory=Look)
+    ratio: float = 1.0
+    typical_size: float = np.inf
+    """Fixed while tiles are cached, so that they all have lines of one width."""
+
+    def paint_picture(self, painter: QPainter, rect: QRect, zoom: float, *, smooth: bool = True) -> None:
+        painter.fillRect(rect, QColor(theme.colors["canvas"]))
+        if self.picture:
+            self.picture.paint(painter, zoom, smooth=smooth)
+        else:
+            painter.fillRect(QRectF(0, 0, self.size[0] * zoom, self.size[1] * zoom), QColor("#33373e"))
+
+    def render(self, rect: QRect, zoom: float) -> QImage:
+        """`rect` is in device pixels from the picture's origin."""
+        image = QImage(rect.size(), QImage.Format.Format_RGB32)
+        with QPainter(image) as painter:
+            painter.translate(-rect.topLeft())
+            self.paint_picture(painter, rect, zoom)
+        self._adjust(image, rect, zoom)
+        padded = rect.adjusted(-PAD, -PAD, PAD, PAD)
+        area = np.array([padded.left(), padded.top(), padded.right() + 1, padded.bottom() + 1]) / zoom
+        found = [(layer, layer.shapes.within(area) & (layer.color != HIDDEN)) for layer in self.layers.values()]
+        near = [(layer, np.flatnonzero(rows)) for layer, rows in found if rows.any()]
+        with QPainter(image) as painter:
+            painter.translate(-rect.topLeft())
+            for layer, rows in near:
+                self._fill(painter, layer, rows, zoom)
+            if near:
+                self._outline(painter, near, padded, zoom)
+            if self.look.names:
+                names.paint_names(painter, list(self.layers.values()), area, zoom, self.ratio)
+        return image
+
+    def _adjust(self, image: QImage, rect: QRect, zoom: float) -> None:
+        """Brightness and contrast."""
+        if self.picture and (self.look.brightness or self.look.contrast):
+            import cv2
+
+            tones = (np.arange(256) / 255) ** 2 ** (-self.look.brightness / 60)
+            table = (255 * ((tones - 0.5) * 2 ** (self.look.contrast / 60) + 0.5).clip(0, 1)).astype(np.uint8)
+            inside = QRect(0, 0, round(self.size[0] * zoom), round(self.size[1] * zoom)) & rect
+            if not inside.isEmpty():
+                inside.translate(-rect.topLeft())
+                part = pixels_of(image)[inside.top() : inside.bottom() + 1, inside.left() : inside.right() + 1]
+                part[:] = cv2.LUT(part, table)
+                part[..., 3] = 255
+
+    def _fill(self, painter: QPainter, layer: Styled, rows: Ints, zoom: float) -> None:
+        if len(ignored := rows[layer.shapes.flags[rows] & int(Flag.IGNORE | Flag.CROWD) != 0]):
+            hatch = QBrush(QColor(220, 224, 230, 150), Qt.BrushStyle.BDiagPattern)
+            painter.fillPath(path_of(layer.shapes[ignored], zoom, for_fill=True), hatch)
+        for color, _, group in _groups(layer, rows) if self.look.fill else ():
+            color.setAlphaF(self.look.fill / 100)
+            painter.fillPath(path_of(layer.shapes[group], zoom, for_fill=True), color)
+
+    def _outline(self, painter: QPainter, near: list[tuple[Styled, Ints]], rect: QRect, zoom: float) -> None:
+        """Qt draws one-pixel lines several times faster than wider ones, so we draw those and stamp them repeatedly."""
+        width = round((2 if self.typical_size * zoom / self.ratio >= BOLD_FROM else 1) * self.ratio - 0.01)
+        lines = QImage(rect.size(), QImage.Format.Format_ARGB32_Premultiplied)
+        lines.fill(0)
+        offset = np.array([-rect.left(), -rect.top()]) - (width - 1) / 2
+        with QPainter(lines) as pen:
+            pen.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for layer, rows in near:
+                shapes = layer.shapes
+                for color, stroke, group in _groups(layer, rows):
+                    corners, kind = shapes.corners[group], shapes.kind[group]
+                    path = outline_path(corners, shapes.outline[group], kind == Kind.POLYGON, zoom, offset)
+                    if width > 1 or self.ratio > 1:
+                        path.addPath(lines_path(self._heading_marks(corners[kind == Kind.ROTATED] * zoom) + offset))
+                    pen.strokePath(path, thin_pen(color, stroke, width / 2 if width > 1 else 0.6))
+        for x in range(width):
+            for y in range(width):
+                painter.drawImage(rect.topLeft() + QPoint(x, y), lines)
+
+    def _heading_marks(self, corners: Floats) -> Floats:
+        """A short line inwards from the middle of the front."""
+        along = corners[:, 1] - corners[:, 0]
+        length = np.hypot(*along.T)[:, None]
+        long = length[:, 0] >= HEADING_FROM * self.ratio
+        nose = (corners[long, 1] + corners[long, 2]) / 2
+        return np.stack([nose, nose - along[long] * np.minimum(0.12, 10 * self.ratio / length[long])], axis=1)
+
+
+def thin_pen(color: QColor, stroke: Stroke, stretch: float) -> QPen:
+    pen = QPen(color, 0)
+    if DASHES[stroke]:
+        pen.setDashPattern([max(1, round(length * stretch)) for length in DASHES[stroke]])
+    return pen
+
+
+def _groups(layer: Styled, rows: Ints) -> Iterator[tuple[QColor, Stroke, Ints]]:
+    """The rows that one pen draws."""
+    keys = layer.color[rows].astype(np.int64) << 8 | layer.stroke[rows]
+    for key in np.unique(keys).tolist():
+        yield QColor.fromRgba(key >> 8), Stroke(key & 255), rows[keys == key]

@@ -1,0 +1,91 @@
+"""How each shape looks, and where that differs from how it looked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from PySide6.QtGui import QColor
+
+from labelstudio_lite.geometry.arrays import Floats, Ints
+from labelstudio_lite.labels import Flag, Kind, LabelClass, Shapes
+from labelstudio_lite.labels.colors import PALETTE
+from labelstudio_lite.labels.layers import Role
+
+HIDDEN, WHITE, GREY = 0, 0xFFFFFFFF, 0xFFB8BEC6
+
+
+class Stroke(IntEnum):
+    SOLID = 0
+    DASHED = 1
+    DOTTED = 2
+
+
+DASHES = {Stroke.SOLID: [], Stroke.DASHED: [6.0, 5.0], Stroke.DOTTED: [1.0, 4.0]}
+ROLE_STROKES: dict[Role, Stroke] = {"labels": Stroke.SOLID, "predictions": Stroke.DASHED, "truth": Stroke.DOTTED}
+
+
+@dataclass(frozen=True)
+class Look:
+    """The choices of the Display panel."""
+
+    by_instance: bool = False
+    names: bool = True
+    crosshair: bool = True
+    minimap: bool = True
+    fill: int = 0
+    """Opacity, in per cent."""
+    brightness: int = 0
+    contrast: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Styled:
+    """One layer's shapes in order of id, with a colour (0xAARRGGBB, or `HIDDEN`) and a `Stroke` for each."""
+
+    shapes: Shapes
+    color: Ints
+    stroke: Ints
+
+    @cached_property
+    def typical_size(self) -> float:
+        bounds = self.shapes.bounds[:: max(1, len(self.shapes) // 200)]
+        return float(np.median((bounds[:, 2:] - bounds[:, :2]).max(axis=1))) if len(bounds) else np.inf
+
+    def recoloured(self, ids: Ints, color: int) -> Styled:
+        return Styled(self.shapes, np.where(np.isin(self.shapes.id, ids), color, self.color), self.stroke)
+
+
+def argb(color: str) -> int:
+    return QColor(color).rgba()
+
+
+def default_style(shapes: Shapes, role: Role, classes: tuple[LabelClass, ...], look: Look) -> Styled:
+    if look.by_instance:
+        color = np.array(list(map(argb, PALETTE)), np.int64)[shapes.id % len(PALETTE)]
+    else:
+        palette = np.array([*(argb(entry.color) for entry in classes), argb(PALETTE[0])], np.int64)
+        color = palette[shapes.label_index([entry.name for entry in classes])]
+    return Styled(shapes, np.where(shapes.has(Flag.IGNORE), GREY, color), np.full(len(shapes), ROLE_STROKES[role]))
+
+
+def differences(old: Styled | None, new: Styled | None) -> Floats:
+    """The (N, 4) bounds, old and new, of every shape that must be drawn again."""
+    if old is new:
+        return np.empty((0, 4))
+    if old is None or new is None or not len(old.shapes) or not len(new.shapes):
+        return np.concatenate([styled.shapes.bounds for styled in (old, new) if styled])
+    a, b = old.shapes, new.shapes
+    if a is b:
+        return a.bounds[(old.color != new.color) | (old.stroke != new.stroke)]
+    at = np.searchsorted(a.id, b.id).clip(max=len(a) - 1)
+    same = (a.id[at] == b.id) & (old.color[at] == new.color) & (old.stroke[at] == new.stroke)
+    same &= (a.flags[at] == b.flags) & (a.kind[at] == b.kind) & (a.label[at] == b.label)
+    same[np.flatnonzero(a.corners[at] != b.corners) // 8] = False
+    for row in np.flatnonzero(same & (b.kind == Kind.POLYGON)):
+        same[row] = a.outline[at[row]] is b.outline[row]
+    gone = np.ones(len(a), dtype=bool)
+    gone[at[same]] = False
+    return np.concatenate([a.bounds[gone], b.bounds[~same]])

@@ -1,0 +1,5 @@
+"""A project as one SQLite file."""
+
+from labelstudio_lite.store.store import Store
+
+__all__ = ["Store"]

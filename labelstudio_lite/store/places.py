@@ -1,0 +1,54 @@
+"""Where a folder's project file is."""
+
+import hashlib
+import os
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from labelstudio_lite import paths
+
+SUFFIX = ".lslite"
+FILE_NAME = f"project{SUFFIX}"
+
+
+def is_project_file(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def key_of(path: Path) -> str:
+    """A file name that stands for a path."""
+    return hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()[:16]
+
+
+def project_of(folder: Path) -> Path | None:
+    """The project of exactly this folder."""
+    pointer = _pointer(folder)
+    elsewhere = [Path(pointer.read_text(encoding="utf-8"))] if pointer.is_file() else []
+    return next((file for file in (*elsewhere, folder / FILE_NAME) if file.is_file()), None)
+
+
+def project_above(folder: Path) -> Path | None:
+    """The project of this folder, or of the nearest folder that holds it."""
+    return next(filter(None, map(project_of, (folder, *folder.parents))), None)
+
+
+def new_project_file(folder: Path) -> Path:
+    """In the folder itself, unless that is read-only."""
+    try:
+        TemporaryFile(dir=folder).close()  # permission bits say little about shares and Windows
+    except OSError:
+        file = _pointer(folder).with_suffix(SUFFIX)
+        point_to(folder, file)
+        return file
+    return folder / FILE_NAME
+
+
+def point_to(folder: Path, file: Path) -> None:
+    """Remember for this user that a folder's project is kept elsewhere."""
+    pointer = _pointer(folder)
+    pointer.parent.mkdir(parents=True, exist_ok=True)
+    pointer.write_text(str(file), encoding="utf-8")
+
+
+def _pointer(folder: Path) -> Path:
+    return paths.data_dir() / "projects" / f"{key_of(folder)}.txt"

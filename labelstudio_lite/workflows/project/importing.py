@@ -1,0 +1,176 @@
+"""Bringing a dataset into a project, as one edit that can be previewed and undone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from labelstudio_lite import imagery
+from labelstudio_lite.errors import Error
+from labelstudio_lite.labels import Dataset, ImageRecord, Shapes, place_images, with_class_names
+from labelstudio_lite.labels.edits import Change, ClassChange, Edit, ImageChange, LayerChange, ShapeChange, StatusChange
+from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status, new_ids
+from labelstudio_lite.workflows.project import plans
+from labelstudio_lite.workflows.project.project import Project
+
+
+@dataclass(frozen=True)
+class ImportPlan:
+    edit: Edit
+    layer: Layer
+    images: int
+    added: int
+    removed: int
+    """Shapes that are replaced."""
+    duplicates: int
+    """Shapes that the layer has already, and that are not added again."""
+    new_classes: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        parts = [f"{self.added:,} objects on {self.images:,} images into the layer “{self.layer.name}”"]
+        parts += [f"in place of {self.removed:,}"] * bool(self.removed)
+        parts += [f"{self.duplicates:,} more are there already"] * bool(self.duplicates)
+        return ", ".join(parts)
+
+
+def has_scores(dataset: Dataset) -> bool:
+    return bool(len(dataset.shapes)) and not np.isnan(dataset.shapes.score).all()
+
+
+def target_layer(project: Project, dataset: Dataset, name: str | None, source_name: str) -> Layer:
+    """The layer called `name`, made if need be. By default predictions get a new one, and labels the person's."""
+    if name is None and not has_scores(dataset):
+        return project.layers[LABELS]
+    if name is not None and (existing := project.find_layer(name)):
+        return existing
+    return plans.new_layer(project, name or source_name, "predictions" if has_scores(dataset) else "truth")
+
+
+def plan_import(project: Project, dataset: Dataset, layer: Layer, *, replace_shapes: bool = False) -> ImportPlan:
+    """`replace_shapes` first empties the layer on the images that the dataset describes."""
+    predictions = layer.role == "predictions"
+    dataset = _on_project_images(project, with_class_names(dataset, project.classes))
+    shapes = dataset.shapes
+    ids = new_ids(len(shapes))[np.argsort(np.argsort(shapes.id, kind="stable"))]  # file order decides ties in scoring
+    dataset = dataset.replace(shapes=shapes.replace(id=ids, score=shapes.score if predictions else np.nan))
+
+    added_classes = plans.new_classes(
+        project, (replace(c, source_id=None) if predictions else c for c in dataset.classes)
+    )
+    changes: list[Change] = [*added_classes, *([] if predictions else _class_ids(project, dataset))]
+    layer = replace(layer, details={"format": dataset.format} | layer.details)
+    if layer != project.layers.get(layer.id):
+        changes.append(LayerChange(project.layers.get(layer.id), layer))
+    statuses, counts, added, removed = project.statuses(layer.id), project.counts(layer.id), 0, 0
+    for image, new in dataset:
+        old = project.shapes(image.name, layer.id) if counts.get(image.name) else plans.NONE
+        old, new = (old, new) if replace_shapes else (plans.NONE, _not_in(new, old))
+        added, removed = added + len(new), removed + len(old)
+        changes += _image_change(project, image, keep_ids=not predictions)
+        if (status := _status(statuses.get(image.name), image)) != statuses.get(image.name):
+            changes.append(StatusChange(layer.id, image.name, statuses.get(image.name), status))
+        if len(old) or len(new):
+            changes.append(ShapeChange(layer.id, image.name, old, new))
+    names = tuple(change.after.name for change in added_classes if change.after)
+    edit, duplicates = Edit("Import", tuple(changes)), len(shapes) - added
+    return ImportPlan(edit, layer, len(dataset.images), added, removed, duplicates, names, dataset.notes)
+
+
+def _on_project_images(project: Project, dataset: Dataset) -> Dataset:
+    """With each image named, and sized, as the project's. Those that it lacks keep their labels as missing images."""
+    names = _project_names(project, dataset)
+    unknown = [image.name for image, name in zip(dataset.images, names, strict=True) if name is None]
+    if unknown and len(unknown) == len(names) and project.pictures:
+        raise Error(f"None of the {len(unknown):,} labelled images, such as {unknown[0]}, is in {project.folder}.")
+    records = [project.record(name) if name else None for name in names]
+    dataset = dataset.sized([record and record.size for record in records])
+    tables, images, resized = [], [], []
+    for (image, shapes), record in zip(dataset, records, strict=True):
+        if record and record.file and record.size and image.size != record.size:
+            header = imagery.read_header(record.file)
+            if image.size == header.stored_size:
+                shapes = shapes.transformed(*imagery.upright_transform(header))
+            else:
+                resized.append(record.name)
+        tables.append(shapes)
+        images.append(replace(image, name=record.name, size=record.size or image.size) if record else image)
+    dataset = dataset.replace(images=tuple(images), shapes=Shapes.concat(tables))
+    usable = [
+        not (dataset.normalised and image.size is None) and not (dataset.unnamed_images and name is None)
+        for image, name in zip(images, names, strict=True)
+    ]
+    if usable and not any(usable):
+        raise Error("These labels cannot be placed without their pictures, or the ground truth that they refer to.")
+    notes = {
+        "have another size in the labels than the picture has": resized,
+        "cannot be placed without their pictures and are left out": [
+            image.name for image, ok in zip(images, usable, strict=True) if not ok
+        ],
+        "have no picture in the folder; their labels are kept": [
+            image.name for image, name, ok in zip(images, names, usable, strict=True) if ok and name is None
+        ],
+    }
+    said = (f"{len(found):,} images, such as {found[0]}, {what}." for what, found in notes.items() if found)
+    return dataset.keep_images(usable).noting(*said)
+
+
+def _project_names(project: Project, dataset: Dataset) -> list[str | None]:
+    """Where the dataset's picture is the project's own file, no name is needed to pair them."""
+    known = set(project.images)
+    names = [_relative(image.file, project.folder) for image in dataset.images]
+    names = [name if name in known else None for name in names]
+    rest = [name is None for name in names]
+    if any(rest):
+        free = known.difference(names)
+        targets = [project.stored_record(name) or ImageRecord(name) for name in project.images if name in free]
+        places = iter(place_images(dataset.keep_images(rest), targets))
+        for index in np.flatnonzero(rest):
+            place = next(places)
+            names[index] = None if place is None else targets[place].name
+    return names
+
+
+def _relative(file: Path | None, folder: Path) -> str | None:
+    return file.relative_to(folder).as_posix() if file and file.is_relative_to(folder) else None
+
+
+def _not_in(new: Shapes, old: Shapes) -> Shapes:
+    """Importing twice, or merging parts that began from the same labels, doubles nothing."""
+
+    def keys(shapes: Shapes) -> list[tuple[str, bytes]]:
+        return list(zip(shapes.label.tolist(), map(np.ndarray.tobytes, shapes.corners.round(2) + 0.0), strict=True))
+
+    if not len(old):
+        return new
+    present = set(keys(old))
+    return new[np.array([key not in present for key in keys(new)], dtype=bool)]
+
+
+def _class_ids(project: Project, dataset: Dataset) -> list[ClassChange]:
+    """Classes that the project had already take their COCO ids too."""
+    ids, taken = {c.name: c.source_id for c in dataset.classes}, {c.source_id for c in project.classes} | {None}
+    return [
+        ClassChange(entry, replace(entry, source_id=ids[entry.name]))
+        for entry in project.classes
+        if entry.source_id is None and ids.get(entry.name) not in taken
+    ]
+
+
+def _image_change(project: Project, image: ImageRecord, *, keep_ids: bool) -> list[ImageChange]:
+    before = project.stored_record(image.name)
+    after = replace(before or ImageRecord(image.name), size=image.size)
+    if keep_ids:
+        source_id = after.source_id if image.source_id is None else image.source_id
+        after = replace(after, split=image.split or after.split, source_id=source_id)
+    return [] if after == before else [ImageChange(before, after)]
+
+
+def _status(before: Status | None, image: ImageRecord) -> Status:
+    before = before or Status()
+    if image.done_areas:
+        return replace(before, areas=tuple(dict.fromkeys(before.areas + image.done_areas)))
+    return before if before.done else replace(before, stage=Stage.IMPORTED)

@@ -1,0 +1,94 @@
+"""From whatever path a person gives to its project."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+
+from labelstudio_lite import formats
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.formats import LabelSet
+from labelstudio_lite.labels import Dataset
+from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.store import places
+from labelstudio_lite.workflows.project.importing import plan_import, target_layer
+from labelstudio_lite.workflows.project.project import Project
+
+
+class SeveralLabelSets(Error):
+    def __init__(self, folder: Path, sets: Sequence[LabelSet]) -> None:
+        super().__init__(f"{folder} holds {len(sets)} label sets: {'; '.join(found.title for found in sets)}")
+        self.sets = sets
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """An existing path. Links are kept, as label sets keep them."""
+    found = Path(os.path.abspath(path))  # noqa: PTH100
+    if not found.exists():
+        raise InputError(path, "there is no such file or folder")
+    return found
+
+
+def project_file(path: Path) -> Path | None:
+    """The stored project that a path names, or that it lies in."""
+    if path.is_file() and places.is_project_file(path):
+        return path
+    return places.project_above(path if path.is_dir() else path.parent)
+
+
+def open_project(
+    path: str | os.PathLike[str],
+    *,
+    labels: Sequence[LabelSet] | None = None,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+    listed: Callable[[Project], object] = lambda project: None,
+) -> Project:
+    """The project of a folder, a picture, a label file or a project file. Nothing is written before the first edit.
+
+    A folder that has no project yet starts with the label set that it holds. Where it holds several, `labels`
+    chooses among those of `formats.find`, or none. `listed` is called as soon as the pictures are known.
+    """
+    path = absolute(path)
+    if file := project_file(path):
+        return _listed(Project(file), listed)
+    project = _listed(Project(path if path.is_dir() else path.parent), listed)
+    inner = _projects_below(project)
+    if len(inner) == 1 and all((project.folder / name).is_relative_to(inner[0][0]) for name in project.pictures):
+        return _listed(Project(inner[0][1]), listed)
+    sets = formats.find(path) if labels is None else labels
+    if len(sets) > 1:
+        raise SeveralLabelSets(path, sets)
+    if sets or (labels is None and path.is_file() and path.name not in project.pictures):
+        dataset = formats.read(sets[0] if sets else path, skip_bad=skip_bad, progress=progress)
+        if (root := _folder_with_pictures(project.folder, dataset)) != project.folder:
+            if file := places.project_above(root):
+                return _listed(Project(file), listed)
+            project = _listed(Project(root), listed)
+        plan = plan_import(project, dataset, target_layer(project, dataset, None, sets[0].path.stem))
+        project.apply(plan.edit, undoable=False, make_file=False)
+        project.notes += plan.notes
+    project.notes += [f"{folder} has a project of its own. Import it to have its labels here." for folder, _ in inner]
+    return project
+
+
+def _listed(project: Project, listed: Callable[[Project], object]) -> Project:
+    if project.images:
+        listed(project)
+    return project
+
+
+def _projects_below(project: Project) -> list[tuple[Path, Path]]:
+    """Subfolders with pictures that have a project, and its file."""
+    parents = {PurePosixPath(parent) for parent in {name.rpartition("/")[0] for name in project.pictures}}
+    folders = sorted({folder for parent in parents for folder in (parent, *parent.parents) if folder.parts})
+    return [
+        (project.folder / folder, file) for folder in folders if (file := places.project_of(project.folder / folder))
+    ]
+
+
+def _folder_with_pictures(folder: Path, dataset: Dataset) -> Path:
+    """The folder that was opened or, if the pictures lie outside it, the smallest that holds them all."""
+    parents = {image.file.parent for image in dataset.images if image.file}
+    if all(parent.is_relative_to(folder) for parent in parents):
+        return folder
+    return Path(os.path.commonpath(parents))

@@ -1,0 +1,240 @@
+"""The open project: what it holds, and the one way to change it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from threading import RLock
+from typing import Self
+
+import numpy as np
+
+from labelstudio_lite import imagery
+from labelstudio_lite.editing.history import History
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.imagery.folders import natural_key
+from labelstudio_lite.labels import Dataset, ImageRecord, Shapes
+from labelstudio_lite.labels.edits import (
+    ClassChange,
+    ClassOrderChange,
+    Edit,
+    ImageChange,
+    LayerChange,
+    ShapeChange,
+    StatusChange,
+)
+from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status
+from labelstudio_lite.store import Store
+
+CACHED_TABLES = 16
+
+
+class Project:
+    """Safe to call from any thread. There is no saving: each edit goes to the file at once."""
+
+    def __init__(self, path: Path) -> None:
+        """From a project file, or a folder that has none yet. `open_project` takes any path."""
+        self.store = Store(path)
+        self.folder = self.store.folder
+        self.history = History()
+        self.listeners: list[Callable[[Edit | None], None]] = []
+        """Told of each edit on the thread that applied it. None means that anything may have changed."""
+        self.notes: list[str] = []
+        """What a person should know about how it was opened."""
+        self._lock = RLock()
+        self._forget()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Wait until every edit is in the file, or raise why one is not."""
+        self.store.close()
+
+    @cached_property
+    def pictures(self) -> list[str]:
+        """The picture files in the folder, as it was when first asked."""
+        return imagery.list_images(self.folder)
+
+    @property
+    def images(self) -> list[str]:
+        """The pictures, and the images that have labels but whose file is missing."""
+        with self._lock:
+            if self._images is None:
+                known = set(self._records).union(*map(self.statuses, self.layers))
+                missing = known.difference(self.pictures) if known else ()
+                self._images = sorted([*self.pictures, *missing], key=natural_key) if missing else self.pictures
+            return self._images
+
+    def stored_record(self, image: str) -> ImageRecord | None:
+        return self._records.get(image)
+
+    def record(self, image: str) -> ImageRecord:
+        """With its file, and its size if that is stored or can be read."""
+        record, file = self._records.get(image) or ImageRecord(image), self.folder / image
+        if not file.is_file():
+            return record
+        try:
+            return replace(record, file=file, size=record.size or imagery.read_header(file).size)
+        except InputError:
+            return replace(record, file=file)
+
+    def find_layer(self, name: str) -> Layer | None:
+        """Letter case does not matter."""
+        return next((layer for layer in self.layers.values() if layer.name.casefold() == name.casefold()), None)
+
+    def layer(self, name: str) -> Layer:
+        if found := self.find_layer(name):
+            return found
+        names = ", ".join(f"“{layer.name}”" for layer in self.layers.values())
+        raise InputError(self.store.file or self.folder, f"there is no layer “{name}”; it has {names}")
+
+    @property
+    def latest_run(self) -> Layer | None:
+        return next((layer for layer in reversed(self.layers.values()) if layer.role == "predictions"), None)
+
+    @property
+    def class_names(self) -> list[str]:
+        return [entry.name for entry in self.classes]
+
+    def statuses(self, layer: int = LABELS) -> dict[str, Status]:
+        """For each image that the layer has touched. Do not change it."""
+        with self._lock:
+            if layer not in self._statuses:
+                self._statuses[layer] = self.store.statuses(layer)
+            return self._statuses[layer]
+
+    def counts(self, layer: int = LABELS) -> dict[str, int]:
+        """How many shapes each image has; those with none may be absent. Do not change it."""
+        with self._lock:
+            if layer not in self._counts:
+                self._counts[layer] = self.store.counts(layer)
+            return self._counts[layer]
+
+    def shapes(self, image: str, layer: int = LABELS) -> Shapes:
+        """In order of id. The same object comes back until they change."""
+        with self._lock:
+            table = self._tables.pop((layer, image), None)
+            self._tables[layer, image] = table = self.store.shapes(layer, [image])[0] if table is None else table
+            if len(self._tables) > CACHED_TABLES:
+                del self._tables[next(iter(self._tables))]
+            return table
+
+    def dataset(self, layer: int = LABELS, *, unfinished: bool = False) -> Dataset:
+        """A layer's finished work. Until the done mark is used, that is every image that has labels."""
+        with self._lock:
+            statuses, counts = self.statuses(layer).copy(), self.counts(layer).copy()
+        if self.layers[layer].role == "predictions":
+            return self.dataset_of(layer, sorted(statuses, key=natural_key))
+        labelled = sorted((n for n, s in statuses.items() if s.done or s.areas or counts.get(n)), key=natural_key)
+        if unfinished or not any(s.stage == Stage.DONE or s.areas for s in statuses.values()):
+            return self.dataset_of(layer, labelled)
+        dataset = self.dataset_of(layer, [name for name in labelled if statuses[name].done or statuses[name].areas])
+        dataset = _within_done_areas(dataset, statuses)
+        if left_out := sum(counts.values()) - len(dataset.shapes):
+            images = len(labelled) - len(dataset.images)
+            dataset = dataset.noting(
+                f"Left out as not marked done: {images:,} images and {left_out:,} objects. "
+                "Mark them done, or include unfinished work (--unfinished)."
+            )
+        return dataset
+
+    def dataset_of(self, layer: int, images: Sequence[str]) -> Dataset:
+        """A layer's shapes on these images, whatever their status."""
+        shapes, counts = self.store.shapes(layer, images)
+        index = np.repeat(np.arange(len(images)), counts)
+        return Dataset.from_table(
+            map(self.record, images), self.classes, shapes, index, format="project", layer_id=layer
+        )
+
+    def apply(self, edit: Edit, *, undoable: bool = True, make_file: bool = True) -> None:
+        if not edit:
+            return
+        with self._lock:
+            try:
+                self.store.write(edit.changes, make_file=make_file)
+            except UnicodeEncodeError as error:
+                raise Error(f"The name {error.object!a} is not valid Unicode. Rename it first.") from error
+            self._update_caches(edit)
+            if undoable:
+                self.history.record(edit)
+        self._tell(edit)
+
+    def undo(self) -> Edit | None:
+        """Returns what was applied."""
+        return self._replay(self.history.undo())
+
+    def redo(self) -> Edit | None:
+        return self._replay(self.history.redo())
+
+    def reload(self) -> None:
+        """Take in what another process has written."""
+        with self._lock:
+            self.store.reload()
+            self._forget()
+        self._tell(None)
+
+    def _replay(self, edit: Edit | None) -> Edit | None:
+        if edit:
+            self.apply(edit, undoable=False)
+        return edit
+
+    def _tell(self, edit: Edit | None) -> None:
+        for listener in self.listeners:
+            listener(edit)
+
+    def _forget(self) -> None:
+        self.classes, self.layers, self._records = self.store.classes(), self.store.layers(), self.store.images()
+        self._images: list[str] | None = None
+        self._statuses: dict[int, dict[str, Status]] = {}
+        self._counts: dict[int, dict[str, int]] = {}
+        self._tables: dict[tuple[int, str], Shapes] = {}
+
+    def _update_caches(self, edit: Edit) -> None:
+        for change in edit.changes:
+            match change:
+                case ShapeChange():
+                    self._update_table(change)
+                case StatusChange(layer, image) if layer in self._statuses:
+                    self._statuses[layer].pop(image, None)
+                    self._statuses[layer] |= self.store.statuses(layer, image)
+                case ClassChange(old, new) if old and new and old.name != new.name:
+                    self._tables.clear()
+                case ImageChange(_, record) if record:
+                    self._records[record.name] = record
+                case ImageChange(record) if record:
+                    self._records.pop(record.name, None)
+        if edit.touches(ImageChange):
+            self._images = None
+        if edit.touches(ClassChange, ClassOrderChange):
+            self.classes = self.store.classes()
+        if edit.touches(LayerChange):
+            self.layers = self.store.layers()
+
+    def _update_table(self, change: ShapeChange) -> None:
+        key, table = (change.layer, change.image), self._tables.get((change.layer, change.image))
+        if table is not None:
+            gone = np.isin(table.id, change.before.id)
+            # After another process's edit, an undo can meet rows that differ; the store then keeps both.
+            if table[gone] == change.before.by_id() and not np.isin(table.id[~gone], change.after.id).any():
+                self._tables[key] = Shapes.concat([table[~gone], change.after]).by_id()
+            else:
+                del self._tables[key]
+        if change.layer in self._counts:
+            self._counts[change.layer][change.image] = self.store.count(*key)
+
+
+def _within_done_areas(dataset: Dataset, statuses: dict[str, Status]) -> Dataset:
+    """On an image that is only partly done, keep the shapes whose centres lie in a done area."""
+    images, keep = list(dataset.images), np.ones(len(dataset.shapes), dtype=bool)
+    for index, image in enumerate(images):
+        if not statuses[image.name].done:
+            images[index] = replace(image, done_areas=statuses[image.name].areas)
+            rows = slice(dataset.offsets[index], dataset.offsets[index + 1])
+            keep[rows] = dataset.shapes[rows].centred_in(statuses[image.name].areas)
+    return dataset.replace(images=tuple(images)).keep_shapes(keep)
