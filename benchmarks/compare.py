@@ -7,11 +7,13 @@ All inputs are generated from a fixed seed. The last line is one JSON object.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -151,7 +153,7 @@ def dense(folder, peer_python):
     for count in (100_000, 10_000):
         dota, coco = write_dense(folder / str(count), count)
         times[f"ours_{count}"] = script(sys.executable, OURS, dota, 3) | command(*dota)
-    ours, peer = times["ours_10000"], script(peer_python, PEERS["hotcoco"], [*coco, "obb", 10_000], 3)
+    ours, peer = times["ours_10000"], script(peer_python, PEERS["hotcoco"], [*coco, "obb", 10_000], 1)
     assert abs(peer["AP"] - ours["AP"]) < 1e-4, (peer, ours)
     return times | {
         "hotcoco_10000": peer,
@@ -161,12 +163,25 @@ def dense(folder, peer_python):
     }
 
 
+def window(folder, peer_python, count=10_000):
+    """A 1600×1000 window with the whole picture in view. A step lasts from the event to the end of its repaint."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with (
+        patch("platformdirs.user_config_path", lambda *_, **__: folder / "config"),
+        patch("platformdirs.user_data_path", lambda *_, **__: folder / "data"),
+        patch("platformdirs.user_cache_path", lambda *_, **__: folder / "cache"),
+    ):
+        from compare_window import measure
+
+        return measure(folder / "flight", *dense_scene(count))
+
+
 def ratio(a, b, key):
     return round(a[key] / b[key], 2)
 
 
 def main():
-    parts = {"large": large, "dense": dense}
+    parts = {"large": large, "dense": dense, "window": window}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has pycocotools and hotcoco")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

@@ -1,14 +1,14 @@
 """Putting predictions onto the images and classes of the ground truth, and saying what did not fit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, pair_names, place_images, with_class_names
+from labelstudio_lite.wording import counted, examples
 
 
 def align(
@@ -22,7 +22,7 @@ def align(
         raise Error("The ground truth has no images to score.")
     places = place_images(predictions, truth.images)
     if predictions.images and all(place is None for place in places):
-        theirs, ours = (_some(image.name for image in side.images) for side in (predictions, truth))
+        theirs, ours = (examples([image.name for image in side.images]) for side in (predictions, truth))
         raise Error(f"No image pairs up: the predictions are for {theirs}, and the ground truth is for {ours}.")
     truth, predictions, notes = _same_units(truth, predictions, places)
     index = np.array([-1 if place is None else place for place in places], dtype=np.intp)[predictions.image_index]
@@ -30,23 +30,19 @@ def align(
         names = [predictions.images[image].name for image in np.unique(predictions.image_index[unknown])]
         notes.append(
             f"Not scored: {counted(unknown.sum(), 'prediction')} on {counted(len(names), 'image')} "
-            f"that the ground truth lacks ({_some(names)})."
+            f"that the ground truth lacks ({examples(names)})."
         )
         predictions, index = predictions.keep_shapes(~unknown), index[~unknown]
     covered = set(places)
     if absent := [image.name for place, image in enumerate(truth.images) if place not in covered]:
         notes.append(
-            f"No predictions for {len(absent):,} of {counted(len(truth.images), 'image')} ({_some(absent)}): "
+            f"No predictions for {len(absent):,} of {counted(len(truth.images), 'image')} ({examples(absent)}): "
             "the objects there count as misses."
         )
     truth, predictions = _same_classes(truth, predictions, classes or {}, notes)
     aligned = Dataset.from_table(truth.images, predictions.classes, predictions.shapes, index)
     details = {"format": predictions.format, "layer_id": predictions.layer_id, "normalised": truth.normalised}
     return truth, aligned.replace(**details), notes
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'ch')) else 's'}"
 
 
 def _same_units(truth: Dataset, predictions: Dataset, places: list[int | None]) -> tuple[Dataset, Dataset, list[str]]:
@@ -61,7 +57,7 @@ def _same_units(truth: Dataset, predictions: Dataset, places: list[int | None]) 
     resized = [truth.images[at].name for at, image in theirs.items() if image.size not in (None, truth.images[at].size)]
     if resized:
         notes.append(
-            f"The two sides state different sizes for {counted(len(resized), 'image')} ({_some(resized)}). "
+            f"The two sides state different sizes for {counted(len(resized), 'image')} ({examples(resized)}). "
             "Coordinates are compared as they stand."
         )
     if fractions[0] != fractions[1]:
@@ -70,7 +66,7 @@ def _same_units(truth: Dataset, predictions: Dataset, places: list[int | None]) 
         if unsized := [image.name for place, image in enumerate(truth.images) if place in needed and not image.size]:
             raise Error(
                 f"One side is in pixels and the other in fractions of the picture, whose size is unknown "
-                f"({_some(unsized)}). Say where the pictures are with --images."
+                f"({examples(unsized)}). Say where the pictures are with --images."
             )
     return truth, predictions, notes
 
@@ -90,14 +86,16 @@ def _same_classes(
             pairs = zip(truth.class_names, named.class_names, strict=False)
             notes.append(
                 "The ground truth has only numbers for its classes, which were read in the predictions' order: "
-                f"{_some(f'{number}={name}' for number, name in pairs)}."
+                f"{examples([f'{number}={name}' for number, name in pairs])}."
             )
             truth = named
     sources = pair_names(mapping, predictions.class_names)
     targets = {name: pair_names([name], truth.class_names).get(name) for name in mapping.values()}
     for source, target in mapping.items():
         if not targets[target]:
-            raise Error(f"Cannot map {source} to {target}: the ground truth's classes are {_some(truth.class_names)}.")
+            raise Error(
+                f"Cannot map {source} to {target}: the ground truth's classes are {examples(truth.class_names)}."
+            )
         if source not in sources:
             notes.append(f"The mapping {source}={target} was not used: no predicted class is called {source}.")
     renames = {sources[source]: targets[target] or target for source, target in mapping.items() if source in sources}
@@ -109,21 +107,22 @@ def _same_classes(
     if unknown := {name: count for name, count in used.most_common() if name not in known}:
         if len(unknown) == len(used):
             raise Error(
-                f"No class pairs up: the predictions have {_some(used)}, and the ground truth has "
-                f"{_some(truth.class_names)}. Pair them with --map PREDICTED=TRUE."
+                f"No class pairs up: the predictions have {examples(list(used))}, and the ground truth has "
+                f"{examples(truth.class_names)}. Pair them with --map PREDICTED=TRUE."
             )
         notes.append(
             f"Not scored: {counted(sum(unknown.values()), 'prediction')} of classes that the ground truth lacks "
-            f"({_some(unknown)}). --map PREDICTED=TRUE pairs them."
+            f"({examples(list(unknown))}). --map PREDICTED=TRUE pairs them."
         )
     present = dict.fromkeys(truth.shapes.label[~truth.shapes.has(Flag.IGNORE | Flag.DIFFICULT | Flag.CROWD)].tolist())
     if used and (absent := [name for name in present if name not in used]):
         notes.append(
-            f"No predictions for {counted(len(absent), 'class')} ({_some(absent)}): those objects count as misses."
+            f"No predictions for {counted(len(absent), 'class')} ({examples(absent)}): those objects count as misses."
+        )
+    labelled = set(truth.shapes.label.tolist())
+    if spare := {name: count for name, count in used.most_common() if name in known and name not in labelled}:
+        notes.append(
+            f"False positives without an AP: {counted(sum(spare.values()), 'prediction')} of classes that have "
+            f"no true object ({examples(list(spare))})."
         )
     return truth, predictions
-
-
-def _some(names: Iterable[str]) -> str:
-    first = list(islice(names, 6))
-    return (", ".join(first[:5]) + ", …" * (len(first) > 5)) or "none"

@@ -58,8 +58,8 @@ def shapes_of(comparison: Comparison, findings: Findings, row: int) -> list[tupl
     return drawn[::-1] if status == Status.MISS else drawn
 
 
-def caption(comparison: Comparison, findings: Findings, row: int) -> tuple[str, str]:
-    """What a finding is, and its figures."""
+def caption(comparison: Comparison, findings: Findings, row: int) -> tuple[str, str, str]:
+    """A finding's verdict, class and figures."""
     verdict, name = Verdict(findings.verdict[row]), comparison.classes[findings.label[row]]
     if verdict == Verdict.WRONG_CLASS:
         name = f"{comparison.truth.shapes.label[findings.truth[row]]} as {name}"
@@ -68,7 +68,7 @@ def caption(comparison: Comparison, findings: Findings, row: int) -> tuple[str, 
         figures.append(f"{findings.angle[row]:.0f}° off")
     elif findings.iou[row]:
         figures.append(f"IoU {findings.iou[row]:.2f}")
-    return f"{verdict.text.capitalize()}: {name}", " · ".join(figures)
+    return verdict.text.capitalize(), name, " · ".join(figures)
 
 
 def _picture(image: ImageRecord) -> Image.Image | None:

@@ -77,12 +77,13 @@ class Findings:
         return np.bincount(true * (classes + 1) + predicted, minlength=(classes + 1) ** 2).reshape(classes + 1, -1)
 
     def worst_first(self) -> Ints:
-        """Confident false positives take turns with large misses. Matches follow, the loosest first."""
-        turn = np.zeros(len(self))
-        for rows, key in ((self.verdict < Verdict.MISSED, self.score), (self.verdict == Verdict.MISSED, self.area)):
+        """Confident false positives take turns with large misses. Then come the misses that one of those false
+        positives already shows, and last the matches, the loosest first."""
+        missed, matched = self.verdict == Verdict.MISSED, self.verdict == Verdict.MATCH
+        shown, turn = missed & (self.prediction >= 0), self.iou.copy()
+        for rows, key in ((~missed & ~matched, self.score), (missed & ~shown, self.area), (shown, self.area)):
             turn[rows] = np.argsort(np.argsort(-key[rows], kind="stable"))
-        matched = self.verdict == Verdict.MATCH
-        return np.lexsort((np.where(matched, self.iou, turn), matched))
+        return np.lexsort((turn, shown, matched))
 
 
 def find(comparison: Comparison, outcome: Outcome) -> Findings:

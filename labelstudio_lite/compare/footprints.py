@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from labelstudio_lite.compare.measures import Pairs
 from labelstudio_lite.compare.protocols import Protocol
 from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
-from labelstudio_lite.labels import Dataset, Kind, Shapes
+from labelstudio_lite.labels import Dataset, ImageRecord, Kind, Shapes
 
 
 class Footprints:
@@ -23,8 +24,8 @@ class Footprints:
     def bounds(self) -> Floats:
         return self._shapes.bounds
 
-    def shapes(self, rows: Ints) -> Shapes:
-        return self._shapes[rows]
+    def shapes(self, rows: Ints | None = None) -> Shapes:
+        return self._shapes if rows is None else self._shapes[rows]
 
     def area(self, rows: Ints) -> Floats:
         if self._quadrilaterals:
@@ -73,8 +74,8 @@ class _Boxes(Footprints):
     def bounds(self) -> Floats:
         return self._bounds
 
-    def shapes(self, rows: Ints) -> Shapes:
-        return Shapes.boxes(self._bounds[rows], self._shapes.label[rows])
+    def shapes(self, rows: Ints | None = None) -> Shapes:
+        return Shapes.boxes(self._bounds if rows is None else self._bounds[rows], "")
 
     def area(self, rows: Ints) -> Floats:
         return self._area[rows]
@@ -119,3 +120,15 @@ def footprints(dataset: Dataset, protocol: Protocol, *, truth: bool) -> Footprin
     if protocol.shape == "rotated":
         return Footprints(dataset.shapes.as_kind(Kind.ROTATED))
     return _Masks(dataset) if protocol.rasterised else Footprints(dataset.shapes)
+
+
+def as_compared(predicted: Shapes, true: Shapes, image: ImageRecord, protocol: Protocol) -> Pairs:
+    """Loose shapes of one image, row against row, in the form and with the IoU that the matcher would give them."""
+    rows = np.arange(len(true))
+    first, second = (
+        footprints(Dataset((image,), (), shapes, 0 * rows), protocol, truth=truth)
+        for shapes, truth in ((predicted, False), (true, True))
+    )
+    crowd = true.has(protocol.crowds)
+    own_way = isinstance(first, _Masks) or crowd.any()
+    return Pairs(first.shapes(), second.shapes(), first.iou(rows, second, rows, crowd) if own_way else None)

@@ -16,6 +16,6 @@ LOOKS = {
     Status.MATCH: Look("Match", "#56b4e9", "solid"),
     Status.FALSE_POSITIVE: Look("False positive", "#ff6a2b", "dashed"),
     Status.MISS: Look("Miss", "#f0e442", "dotted"),
-    Status.IGNORED: Look("Not counted", "#9aa0a6", "solid"),
+    Status.IGNORED: Look("Not counted", "#b8bec6", "dotted"),
 }
 FOUND_TRUTH = Look("Ground truth", "#ffffff", "solid")

@@ -103,11 +103,11 @@ def _gallery(result: Evaluation, findings: Findings, progress: Progress) -> str:
     for row, crop in crops(result.comparison, findings, _CROP_SIDE):
         progress(len(figures), len(findings), "Cutting crops")
         image = result.comparison.truth.images[findings.image[row]].name
-        what, values, where = map(escape, (*caption(result.comparison, findings, row), image))
+        what, name, values, where = map(escape, (*caption(result.comparison, findings, row), image))
         tags = f"{Verdict(findings.verdict[row]).name} {_cell_tag(findings.cell[row])}"
         figures[row] = (
-            f'<figure data-tags="{tags}" title="{what}, in {where}">{_drawing(crop)}'
-            f"<figcaption><b>{what}</b><span>{values}</span><span>{where}</span></figcaption></figure>"
+            f'<figure data-tags="{tags}" title="{name}, in {where}">{_drawing(crop)}'
+            f"<figcaption><b>{what}</b><span>{name} · {where}</span><span>{values}</span></figcaption></figure>"
         )
     return "".join(figures[row] for row in sorted(figures))
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelstudio_lite.compare.alignment import counted
 from labelstudio_lite.compare.evaluation import Evaluation, Figures
 from labelstudio_lite.compare.findings import worst_images
 from labelstudio_lite.geometry.arrays import Floats, Ints
+from labelstudio_lite.wording import counted
 
 _AVERAGES = ("AP", "AP50", "AP75", "AR")
 _RATES = ("precision", "recall", "F1")

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from labelstudio_lite.compare.alignment import align, counted
+from labelstudio_lite.compare.alignment import align
 from labelstudio_lite.compare.comparison import LOWEST_IOU, Comparison
 from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.compare.protocols import Interpolation, ProtocolName, choose_protocol, kinds_in
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName
 from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows import sources
 from labelstudio_lite.workflows.sources import PathArg, Source
 

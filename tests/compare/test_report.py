@@ -41,7 +41,7 @@ def test_a_report_replaces_only_a_report(make, tmp_path):
     result = evaluate(truth, truth.keep_shapes(np.array([False])))
     for _ in range(2):
         write_report(result, tmp_path / "r.html")
-    assert "Missed: car" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "<b>Missed<" in (tmp_path / "r.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="not a report"):
         write_report(result, tmp_path / "bad.png")
     assert (tmp_path / "bad.png").read_text() == "not a picture"

@@ -1,0 +1,1 @@
+"""Comparing two layers while they are edited."""

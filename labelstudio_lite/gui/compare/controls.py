@@ -1,0 +1,114 @@
+"""Small widgets of the Compare panel."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTableView
+
+from labelstudio_lite.compare.tables import Table
+from labelstudio_lite.gui import theme
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+
+class Choices(QComboBox):
+    """A drop-down of values that keeps its choice when they change, and reports only what a person picks."""
+
+    def __init__(self, name: str, picked: Callable[[], object]) -> None:
+        super().__init__()
+        self.options: dict[Any, str] = {}
+        self.setAccessibleName(name)
+        self.setToolTip(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.activated.connect(lambda _: picked())
+
+    @property
+    def value(self) -> Any:
+        return list(self.options)[self.currentIndex()] if self.options else None
+
+    def offer(self, options: Mapping[Any, str], value: Any = ...) -> None:
+        wanted = self.value if value is ... else value
+        if list(options.items()) != list(self.options.items()):
+            self.options = dict(options)
+            self.clear()
+            self.addItems(list(options.values()))
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        self.setCurrentIndex(list(options).index(wanted) if wanted in options else 0)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the panel must not change the protocol
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.table = Table([], [])
+        self.colors: dict[tuple[int, int], QColor] = {}
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.table.rows)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.table.header)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> object:
+        if role == Role.DisplayRole:
+            return self.table.rows[index.row()][index.column()]
+        if role == Role.TextAlignmentRole:
+            return _alignment(index.column())
+        return self.colors.get((index.row(), index.column())) if role == Role.BackgroundRole else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.table.header):
+            return None
+        if role == Role.ForegroundRole:
+            return QColor(theme.colors["muted"])
+        answers: dict[int, object] = {
+            Role.DisplayRole: self.table.header[section],
+            Role.TextAlignmentRole: _alignment(section),
+        }
+        return answers.get(role)
+
+
+class Figures(QTableView):
+    """A `Table`. With `fitted` it is as tall as its rows, for use inside a page that scrolls."""
+
+    def __init__(self, *, fitted: bool = True) -> None:
+        super().__init__()
+        self.cells, self._fitted = _Cells(self), fitted
+        self.setModel(self.cells)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setStyleSheet("QHeaderView::section { border: 0; background: palette(base); padding: 2px 3px }")
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.horizontalHeader().setMinimumSectionSize(28)
+        self.horizontalHeader().setResizeContentsPrecision(50)
+        self.horizontalHeader().setHighlightSections(False)
+        if fitted:
+            self.setSelectionMode(QTableView.SelectionMode.NoSelection)
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def show_table(self, table: Table | None, colors: dict[tuple[int, int], QColor] | None = None) -> None:
+        self.cells.beginResetModel()
+        self.cells.table, self.cells.colors = table or Table([], []), colors or {}
+        self.cells.endResetModel()
+        self.resizeColumnsToContents()
+        header = self.horizontalHeader()
+        if not self._fitted and table:
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        elif self._fitted:
+            header.resizeSection(0, min(header.sectionSize(0), 170))
+            self.setFixedHeight(header.sizeHint().height() + self.verticalHeader().length() + 14)
+            self.setVisible(bool(self.cells.table.rows))
+
+
+def _alignment(column: int) -> Qt.AlignmentFlag:
+    return Qt.AlignmentFlag.AlignVCenter | (Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft)

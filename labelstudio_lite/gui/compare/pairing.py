@@ -1,0 +1,91 @@
+"""The selected shape with its counterpart in the other layer, followed through a drag."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelstudio_lite.compare.comparison import Status
+from labelstudio_lite.compare.findings import Verdict
+from labelstudio_lite.compare.footprints import as_compared
+from labelstudio_lite.compare.measures import Pairs
+from labelstudio_lite.gui.compare.live import Live, Matched
+from labelstudio_lite.labels import Flag, Shapes
+
+REACH = 1.5
+"""A shape that touches nothing is measured against the nearest within this many times its size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    title: str
+    status: Status
+    shape: Shapes
+    partner: Shapes | None
+    pairs: Pairs | None
+    """The prediction against the truth, as the protocol compares them."""
+
+
+def finding_of(here: Matched, layer_is_truth: bool, id: int) -> int | None:
+    """The row of `here.findings` that is about this shape."""
+    findings, comparison = here.findings, here.comparison
+    rows = np.flatnonzero((comparison.truth if layer_is_truth else comparison.predictions).shapes.id == id)
+    if not len(rows):
+        return None
+    if layer_is_truth:
+        found = np.flatnonzero((findings.truth == rows[0]) & (findings.verdict >= Verdict.MISSED))
+    else:
+        found = np.flatnonzero((findings.prediction == rows[0]) & (findings.verdict != Verdict.MISSED))
+    return int(found[0]) if len(found) else None
+
+
+def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
+    """With the partner and the verdict that the gallery shows too."""
+    is_truth = layer == live.choice.truth
+    if layer not in (live.choice.truth, live.choice.run):
+        return moving(live, here, layer, shape, None)
+    if (row := finding_of(here, is_truth, shape.id[0])) is None:
+        return Focus("Not counted", Status.IGNORED, shape, None, None)
+    findings, comparison = here.findings, here.comparison
+    verdict, other = Verdict(findings.verdict[row]), (findings.prediction if is_truth else findings.truth)[row]
+    others = (comparison.predictions if is_truth else comparison.truth).shapes
+    partner = others[other] if other >= 0 else _best_partner(here, is_truth, shape)
+    return Focus(verdict.text.capitalize(), verdict.status, shape, partner, _pairs(here, is_truth, shape, partner))
+
+
+def moving(live: Live, here: Matched, layer: int, shape: Shapes, partner: Shapes | None) -> Focus:
+    """A partner is kept for as long as the two overlap, and after that until there is a better one."""
+    is_truth = layer == live.choice.truth
+    pairs = _pairs(here, is_truth, shape, partner)
+    if not (pairs and pairs.iou[0]) and (found := _best_partner(here, is_truth, shape)):
+        partner, pairs = found, _pairs(here, is_truth, shape, found)
+    wrong = Status.MISS if is_truth else Status.FALSE_POSITIVE
+    if not (pairs and partner):
+        return Focus("Nothing near", wrong, shape, None, None)
+    if partner.label[0] != shape.label[0]:
+        return Focus("Another class", wrong, shape, partner, pairs)
+    if here.comparison.protocol.passes(pairs.iou, live.iou)[0]:
+        return Focus("Enough overlap", Status.MATCH, shape, partner, pairs)
+    return Focus("Too little overlap", wrong, shape, partner, pairs)
+
+
+def _pairs(here: Matched, is_truth: bool, shape: Shapes, partner: Shapes | None) -> Pairs | None:
+    if partner is None:
+        return None
+    predicted, true = (partner, shape) if is_truth else (shape, partner)
+    return as_compared(predicted, true, here.comparison.truth.images[0], here.comparison.protocol)
+
+
+def _best_partner(here: Matched, is_truth: bool, shape: Shapes) -> Shapes | None:
+    """Of the nearest few, the one with the most overlap."""
+    others = (here.comparison.predictions if is_truth else here.comparison.truth).shapes
+    bounds = shape.bounds[0]
+    margin = REACH * (bounds[2:] - bounds[:2]).max()
+    rows = np.flatnonzero(others.within(bounds + margin * np.array([-1, -1, 1, 1])))
+    rows = rows[(others.flags[rows] & int(Flag.IGNORE)) == 0]
+    if is_truth:
+        rows = rows[here.outcome.prediction_status[rows] != Status.BELOW_SCORE]
+    if not len(rows):
+        return None
+    near = others[rows[np.argsort(np.abs(others.bounds[rows] - bounds).sum(axis=1))[:4]]]
+    pairs = _pairs(here, is_truth, shape[[0] * len(near)], near)
+    return near[int(pairs.iou.argmax()) if pairs else 0]

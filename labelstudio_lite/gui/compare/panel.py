@@ -1,0 +1,271 @@
+"""The Compare panel. While it is in view, the canvas shows two layers against each other."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QGridLayout, QSizePolicy, QStackedLayout, QTabWidget, QWidget
+
+from labelstudio_lite.compare.comparison import LOWEST_IOU
+from labelstudio_lite.compare.protocols import PROTOCOLS, SHAPE_TITLES
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.commands import Command
+from labelstudio_lite.gui.compare import colouring, errors, pages
+from labelstudio_lite.gui.compare.controls import Choices
+from labelstudio_lite.gui.compare.gallery import Cell, Gallery
+from labelstudio_lite.gui.compare.live import Choice, Live
+from labelstudio_lite.gui.compare.overlay import PairOverlay
+from labelstudio_lite.gui.compare.tally import Tally
+from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels.edits import Edit, LayerChange
+from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.wording import counted
+
+NOTHING_TO_COMPARE = (
+    "Comparing needs two layers.\n\nRun a model, or drop a file of predictions or ground truth on the window."
+)
+MEND = "Model is right"
+
+
+class ComparePanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self.live = session, Live(session, self)
+        self.overlay, self._tour = PairOverlay(self.live), errors.Tour(self.live)
+        self._picked: Choice | None = None
+        self._hidden_before: set[int] = set()
+        names = ("Ground truth", "Predictions", "Second run", "Protocol", "Shape")
+        self.truth, self.run, self.rival, self.protocol, self.shape = (Choices(name, self._pick) for name in names)
+        self.protocol.offer({None: "Suit the data"} | {name: name for name in PROTOCOLS})
+        self.shape.offer({None: "Suit the data"} | {name: title.capitalize() for name, title in SHAPE_TITLES.items()})
+        self.iou = widgets.slider(round(100 * LOWEST_IOU), 100, 50, lambda value: self.live.set_iou(value / 100))
+        self.score = widgets.slider(0, 100, 50, lambda value: session.set_min_score(value / 100))
+        self._iou_text, self._score_text, self.tally = widgets.Line(), widgets.Line(), Tally()
+        self.headline, self.rules = widgets.label(style="heading"), widgets.label(style="muted", wrap=True)
+        self.notes = widgets.icon_button("information-outline", "Show the notes on these figures", self._show_notes)
+        self.notes.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.notes.setStyleSheet("padding: 0")
+        self.mend = widgets.button(MEND, partial(session.attempt, self._mend), icon="check")
+        self.gallery, self.tabs = Gallery(self.live), QTabWidget()
+        self.scores = pages.Scores(self.live, self._settings())
+        self.plots, self.images = pages.Plots(self.live), pages.Images(self.live)
+        for page, title in (
+            (self.gallery, "Errors"),
+            (self.images, "Images"),
+            (self.scores, "Scores"),
+            (self.plots, "Plots"),
+        ):
+            page.setContentsMargins(0, 5, 0, 0)
+            self.tabs.addTab(page, title)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(
+            widgets.holding(widgets.column(widgets.label(NOTHING_TO_COMPARE, "muted", wrap=True), None, margin=8))
+        )
+        self._stack.addWidget(self._body())
+        self.scores.cell_chosen.connect(self._show_cell)
+        self.live.changed.connect(self._show_counts)
+        self.live.analysed.connect(self._show_headline)
+        session.state_changed.connect(widgets.later(self, self._offer_mending, 120))
+        session.opened.connect(self._reset)
+        session.edited.connect(self._follow_layers)
+
+    def commands(self) -> list[Command]:
+        def comparing() -> bool:
+            return self.live.active
+
+        def possible() -> bool:
+            return len(self._session.project.layers) > 1
+
+        step = self._step
+        return [
+            Command("compare-next", "Next error", partial(step, 1), "N", "Compare", enabled=possible, repeats=True),
+            Command("compare-previous", "Previous error", partial(step, -1), "Shift+N", "Compare", enabled=possible),
+            Command("compare-mend", "Model is right: mend the truth", self._mend, "G", "Compare", enabled=comparing),
+            Command("compare-best", "Score with the best F1", self._best_score, "", "Compare:more", enabled=comparing),
+            Command("compare-report", "Write report…", self._report, "", "Compare:more", enabled=comparing),
+        ]
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():  # a minimised window goes on comparing
+            self._begin()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._end()
+
+    def _body(self) -> QWidget:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        grid.setColumnStretch(1, 1)
+        for row, (title, widget) in enumerate(
+            (("Truth", self.truth), ("Run", self.run), ("IoU", self.iou), ("Score", self.score))
+        ):
+            grid.addWidget(widgets.label(title, "muted"), row, 0)
+            grid.addWidget(widget, row, 1, 1, 3 if row < 2 else 1)
+            widget.setAccessibleName(title)
+        for row, text in ((2, self._iou_text), (3, self._score_text)):
+            text.setFixedWidth(text.fontMetrics().horizontalAdvance("0.000 "))
+            grid.addWidget(text, row, 2)
+        grid.addWidget(
+            widgets.icon_button("target", "The score with the best F1", self._best_score),
+            2,
+            3,
+            2,
+            1,
+            Qt.AlignmentFlag.AlignBottom,
+        )
+        previous = widgets.icon_button("chevron-left", "Previous error  (Shift+N)", partial(self._step, -1))
+        following = widgets.button("Next error", partial(self._step, 1))
+        following.setToolTip("Go to the next false positive or miss  (N)")
+        self.mend.setToolTip("Where the ground truth is at fault, make it agree with the model  (G)")
+        tour = widgets.row(previous, following, None, self.mend, spacing=3)
+        summary = widgets.column(widgets.row(self.headline, None, self.notes), self.rules, spacing=0)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.tabs.setMinimumHeight(250)
+        layout = widgets.column(grid, self.tally, summary, tour, self.tabs, margin=8)
+        layout.setStretchFactor(self.tabs, 1)
+        return widgets.holding(layout)
+
+    def _settings(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setColumnStretch(1, 1)
+        for row, (title, widget) in enumerate(
+            (("Protocol", self.protocol), ("Shape", self.shape), ("Against", self.rival))
+        ):
+            grid.addWidget(widgets.label(title, "muted"), row, 0)
+            grid.addWidget(widget, row, 1)
+        grid.addWidget(widgets.button("Write report…", self._report, icon="file-chart-outline"), 3, 0, 1, 2)
+        return grid
+
+    def _choice(self) -> Choice | None:
+        """What was picked, while its layers exist; or else the latest run against ground truth or the labels."""
+        project, picked = self._session.project, self._picked
+        layers = project.layers
+        if len(layers) < 2:
+            return None
+        if picked and {picked.truth, picked.run, picked.rival or LABELS} <= layers.keys():
+            return picked
+        truth = next((id for id in reversed(layers) if layers[id].role == "truth"), LABELS)
+        return Choice(truth, project.latest_run.id if project.latest_run else LABELS)
+
+    def _pick(self) -> None:
+        truth, run, old = self.truth.value, self.run.value, self.live.choice
+        if truth == run:  # choosing the other side's layer swaps the two
+            truth, run = old.run, old.truth
+        rival = 0 if self.rival.value in (truth, run) else self.rival.value
+        self._picked = Choice(truth, run, rival, self.protocol.value, self.shape.value)
+        self._begin()
+
+    def _begin(self) -> None:
+        session, choice = self._session, self._choice()
+        self._stack.setCurrentIndex(choice is not None)
+        if choice is None:
+            self._end()
+            return
+        names = {id: layer.name for id, layer in session.project.layers.items()}
+        self.truth.offer(names, choice.truth)
+        self.run.offer(names, choice.run)
+        others = {id: name for id, name in names.items() if id not in (choice.truth, choice.run)}
+        self.rival.offer({0: "No second run"} | others, choice.rival)
+        self.protocol.offer(self.protocol.options, choice.protocol)
+        self.shape.offer(self.shape.options, choice.shape)
+        if self.live.active and choice == self.live.choice:
+            return
+        if not self.live.active:
+            self._hidden_before = set(session.hidden_layers)
+            session.canvas.stylist = colouring.Stylist(self.live)
+            session.canvas.overlays.insert(1, self.overlay)
+        session.compared_layers = {choice.truth, choice.run}
+        session.hidden_layers = set(names) - session.compared_layers
+        self.live.start(choice)
+        session.refresh()
+
+    def _end(self) -> None:
+        session = self._session
+        if self.live.active:
+            session.canvas.stylist, session.compared_layers = None, set()
+            session.canvas.overlays.remove(self.overlay)
+            self.live.stop()
+            session.hidden_layers = self._hidden_before - {self.live.choice.run}
+            session.refresh()
+
+    def _reset(self) -> None:
+        self._picked, self._hidden_before = None, set(self._session.hidden_layers)
+        self._end()
+        self._follow_layers(None)
+
+    def _follow_layers(self, edit: Edit | None) -> None:
+        added = (
+            [c.after for c in edit.changes if isinstance(c, LayerChange) and not c.before and c.after] if edit else []
+        )
+        if added:
+            self._picked = None
+        if self.isVisible() and (edit is None or edit.touches(LayerChange)):
+            self._begin()
+        # Predictions that are dropped on labelled pictures have come to be compared.
+        project, choice = self._session.project, self._choice()
+        if choice and any("format" in layer.details for layer in added) and any(project.counts(choice.truth).values()):
+            self._session.panel_requested.emit("Compare")
+
+    def _show_counts(self) -> None:
+        if not self.live.active:
+            return
+        here, score = self.live.here(), self._session.min_score
+        self.tally.show_counts(here.outcome.counts if here else None, self.live.totals())
+        self._iou_text.show_text(f"{self.live.iou:.2f}")
+        self._score_text.show_text(f"{score:.2f}" if score == round(score, 2) else f"{score:.3f}")
+        with QSignalBlocker(self.score):
+            self.score.setValue(round(100 * score))
+
+    def _show_headline(self) -> None:
+        result = self.live.result
+        self.headline.setText(f"AP {result.ap:.3f}   AP50 {result.ap50:.3f}" if result else "")
+        self.rules.setText(str(result.comparison.protocol) if result else self.live.problem)
+        self.notes.defaultAction().setIconText(counted(len(result.notes) if result else 0, "note"))
+        self.notes.setVisible(bool(result and result.notes))
+        self._offer_mending()
+
+    def _show_notes(self) -> None:
+        if self.live.result:
+            self._session.warn("\n".join(self.live.result.notes))
+
+    def _offer_mending(self) -> None:
+        proposal = errors.mend(self.live) if self.live.active else None
+        self.mend.setText(proposal.title if proposal else MEND)
+        self.mend.setEnabled(proposal is not None)
+
+    def _mend(self) -> None:
+        if proposal := errors.mend(self.live):
+            self._session.submit(proposal)
+            self._session.say(f"{proposal.title}: done. Ctrl+Z takes it back.")
+        else:
+            self._session.say("Select a false positive or a miss first.")
+
+    def _step(self, direction: int) -> None:
+        self._session.panel_requested.emit("Compare")
+        self._session.attempt(partial(self._tour.step, direction))
+
+    def _best_score(self) -> None:
+        if (result := self.live.result) and result.comparison.scored:
+            self._session.set_min_score(result.f1_curve.best_score)
+
+    def _show_cell(self, cell: Cell) -> None:
+        self.gallery.show_cell(cell)
+        self.tabs.setCurrentWidget(self.gallery)
+
+    def _report(self) -> None:
+        from labelstudio_lite.compare.report import write_report
+
+        session, start = self._session, str(self._session.project.folder / "report.html")
+        name = QFileDialog.getSaveFileName(self, "Write report", start, "Web page (*.html)")[0]
+        if not name or not (result := self.live.result):
+            return
+        file, rival, names = Path(name if Path(name).suffix else f"{name}.html"), self.live.rival, self.live.names
+        session.jobs.start(
+            "Writing the report",
+            lambda progress: write_report(result, file, against=rival, names=names, progress=progress),
+            lambda _: session.warn(
+                f"Wrote {file}", {"Open": partial(QDesktopServices.openUrl, QUrl.fromLocalFile(file))}
+            ),
+        )
