@@ -52,10 +52,10 @@ def _find(path: Path, forced: str | None) -> list[LabelSet]:
         return _search(path, forced) or _beside_pictures(path, forced)
     if is_image(path):
         return _find(path.parent, forced)
-    if manifests.MANIFEST.fullmatch(path.name) or manifests.is_image_list(Sample(path)):
-        if sets := _from_manifest(path, forced):
-            return sets
-    near = (*path.parent.relative_to(home_of(path.parent)).parts,)
+    describes = manifests.MANIFEST.fullmatch(path.name) or manifests.is_image_list(Sample(path))
+    if describes and (sets := _from_manifest(path, forced)):
+        return sets
+    near = path.parent.relative_to(home_of(path.parent)).parts
     sets = []
     for name in [forced] if forced else _judge([Sample(path)]):
         if name != _EMPTY:
@@ -135,7 +135,7 @@ def _sort_files(folder: Path, names: list[str], suffix: str, forced: str | None)
             whole = READERS[forced].unit == "dataset"
             yield from ((forced, [name]) for name in names) if whole else [(forced, names)]
         return
-    # A file that stands for itself may lie among one-per-image files. In a large folder only their names give them away.
+    # A file that stands for itself may lie among one-per-image files. In a large folder only its name shows it.
     many = len(names) > _FEW_FILES
     apart: dict[str, list[str]] = defaultdict(list)
     for name in names:

@@ -1,4 +1,4 @@
-"""The small files beside a dataset that name its classes and list its images: `data.yaml`, `obj.data`, `classes.txt`."""
+"""The small files that name a dataset's classes and list its images: `data.yaml`, `obj.data`, `classes.txt`."""
 
 import os
 import re

@@ -24,6 +24,7 @@ from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
 
+JOINED = "further part of a grouped polygon"
 _NAMED_FAULTS = 20
 
 
@@ -33,6 +34,10 @@ class FileDataset(Dataset):
 
     unheld: tuple[tuple[str, str], ...] = ()
     """What each one is (`point`, `line`, ...) and its class."""
+
+
+def unheld_of(dataset: Dataset) -> tuple[tuple[str, str], ...]:
+    return dataset.unheld if isinstance(dataset, FileDataset) else ()
 
 
 class Reading:
@@ -69,10 +74,9 @@ class Reading:
             del rows[0]
         if titles := count_titles(rows):
             self.remark("Title lines were passed over in", file.name)
-        elif rows and self.labels.file_count > 1 and not any(sum(map(is_number, row)) > 2 for _, row in rows[:30]):
-            if not self.pictures.find(part, file.stem) and not is_number(rows[0][1][0]):
-                self.remark("No labels were found in", file.name)
-                return None
+        elif _is_prose(rows) and self.labels.file_count > 1 and not self.pictures.find(part, file.stem):
+            self.remark("No labels were found in", file.name)
+            return None
         return rows[titles:]
 
     def each_row(self, read: Callable[[int, list[str]], None], header: tuple[str, ...] = ()) -> None:
@@ -191,12 +195,17 @@ class Reading:
         yield from self.notes
         yield from (f"{text} {examples(names)}." for text, names in self._remarks.items())
         if kinds := Counter(kind for kind, _ in self.unheld):
-            yield f"Counted, but not held as shapes of their own: {', '.join(f'{n:,} × {k}' for k, n in kinds.items())}."
+            listed = ", ".join(f"{count:,} × {kind}" for kind, count in kinds.items())
+            yield f"Counted, but not held as shapes of their own: {listed}."
         if (unlabelled := self.pictures.count_beside() - len(self.images)) > 0 and self.labels.path.is_dir():
             yield f"Left out: {counted(unlabelled, 'picture')} that the labels do not describe."
         yield from (f"Skipped {fault}" for fault in self._faults[:_NAMED_FAULTS])
         if len(self._faults) > _NAMED_FAULTS:
             yield f"Skipped {counted(len(self._faults) - _NAMED_FAULTS, 'more bad row')}."
+
+
+def _is_prose(rows: list[Row]) -> bool:
+    return bool(rows) and not is_number(rows[0][1][0]) and all(sum(map(is_number, row)) < 3 for _, row in rows[:30])
 
 
 def _named_apart(images: list[ImageRecord]) -> list[ImageRecord]:

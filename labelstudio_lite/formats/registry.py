@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Literal, TypeVar
@@ -32,11 +33,15 @@ class Writer:
     module: str
     kinds: tuple[Kind, ...] = tuple(Kind)
     """The shapes that it holds. Any other becomes the last of these."""
-    pictures: str = "images"
-    """The folder of the pictures, or empty if the format has no place for them."""
+    pictures: str | None = "images/{split}"
+    """The folder of the pictures, or None if the format has no place for them."""
     by_stem: bool = True
     """Labels find their picture by its name without the extension."""
+    fractions: bool = False
+    """Its coordinates are fractions of the picture's size."""
     needs_size: bool = False
+    needs_val: bool = False
+    """Its trainer wants a val set, so a dataset without a split gets one."""
     regions: bool = False
     """It can mark crowds and ignored regions, which otherwise would pass for objects."""
     file_suffix: str = ""
@@ -64,24 +69,24 @@ READERS = {
 }
 
 _BOX, _ROTATED, _POLYGON = Kind
+_yolo = partial(Writer, module="yolo", fractions=True, needs_val=True)
+_masks = partial(Writer, module="masks", needs_size=True, regions=True)
 WRITERS = {
-    "yolo": Writer("YOLO boxes", "yolo", (_BOX,)),
-    "yolo-obb": Writer("YOLO rotated boxes (OBB)", "yolo", (_ROTATED,)),
-    "yolo-seg": Writer("YOLO polygons (segment)", "yolo", (_POLYGON,)),
+    "yolo": _yolo("YOLO boxes", kinds=(_BOX,)),
+    "yolo-obb": _yolo("YOLO rotated boxes (OBB)", kinds=(_ROTATED,)),
+    "yolo-seg": _yolo("YOLO polygons (segment)", kinds=(_POLYGON,)),
     "coco": Writer("COCO", "coco", by_stem=False, regions=True, file_suffix=".json"),
-    "coco-results": Writer("COCO results list", "coco", pictures="", by_stem=False, file_suffix=".json"),
-    "dota": Writer("DOTA", "dota", (_ROTATED,), regions=True),
-    "dota-task1": Writer("DOTA Task 1 results (rotated)", "dota_results", (_ROTATED,), pictures=""),
-    "dota-task2": Writer("DOTA Task 2 results (upright)", "dota_results", (_BOX,), pictures=""),
-    "voc": Writer("Pascal VOC", "voc", (_ROTATED, _BOX), pictures="JPEGImages", regions=True),
-    "labelme": Writer("LabelMe", "labelme", regions=True),
-    "masks": Writer("PNG masks, by class (semantic)", "masks", needs_size=True, regions=True),
-    "masks-instance": Writer("PNG masks, by object (instance)", "masks", needs_size=True, regions=True),
-    "coco-panoptic": Writer("PNG masks, COCO panoptic", "masks", needs_size=True, regions=True),
-    "crops": Writer("Object crops in class folders", "crops", pictures=""),
-    "csv": Writer(
-        "CSV with x, y, w, h, angle", "csv", (_BOX, _ROTATED), pictures="", by_stem=False, file_suffix=".csv"
-    ),
+    "coco-results": Writer("COCO results list", "coco", pictures=None, by_stem=False, file_suffix=".json"),
+    "dota": Writer("DOTA", "dota", (_ROTATED,), "{split}/images", regions=True),
+    "dota-task1": Writer("DOTA Task 1 results (rotated)", "dota_results", (_ROTATED,), None),
+    "dota-task2": Writer("DOTA Task 2 results (upright)", "dota_results", (_BOX,), None),
+    "voc": Writer("Pascal VOC", "voc", (_ROTATED, _BOX), "JPEGImages", regions=True),
+    "labelme": Writer("LabelMe", "labelme", pictures="{split}", regions=True),
+    "masks": _masks("PNG masks, by class (semantic)"),
+    "masks-instance": _masks("PNG masks, by object (instance)"),
+    "coco-panoptic": _masks("PNG masks, COCO panoptic"),
+    "crops": Writer("Object crops in class folders", "crops", pictures=None),
+    "csv": Writer("CSV table", "csv", (_BOX, _ROTATED), None, by_stem=False, regions=True, file_suffix=".csv"),
 }
 
 Entry = TypeVar("Entry", Reader, Writer)

@@ -60,6 +60,7 @@ class _Annotation(msgspec.Struct, gc=False):
     iscrowd: bool | None = False
     attributes: Any = None
     category_name: str | None = None
+    file_name: str | None = None
     num_keypoints: int | None = None
 
 
@@ -104,7 +105,7 @@ def read(job: Reading) -> Dataset:
         if content.categories is None and not any(row.category_name for row in entries.rows[:1]):
             details["unnamed_classes"] = "source_id"
         if content.images is None:
-            details.update(format="coco-results", unnamed_images=True)
+            details.update(format="coco-results", unnamed_images=not any(row.file_name for row in entries.rows[:1]))
         places = _add_images(job, part, file, content, entries.rows)
         tables.append(entries.table(places, names, results=content.images is None))
 
@@ -137,7 +138,7 @@ def _class_names(content: _File, rows: list[_Annotation]) -> dict[Id, str]:
 def _add_images(job: Reading, part: Part, file: Path, content: _File, rows: list[_Annotation]) -> dict[Id, int]:
     images = content.images
     if images is None:
-        images = [_Image(key) for key in dict.fromkeys(map(attrgetter("image_id"), rows))]
+        images = [_Image(*pair) for pair in dict(map(attrgetter("image_id", "file_name"), rows)).items()]
     written = [image.file_name or image.filename or (image.coco_url or "").rpartition("/")[2] for image in images]
     written = [name.replace("\\", "/") for name in written]
     # Absolute paths come from another machine. Only the part in which they differ names an image.
@@ -260,8 +261,11 @@ class _Entries:
         if any(map(attrgetter("num_keypoints"), rows)):
             self.job.remark("Keypoints cannot be held yet, and were not read in", self.file.name)
         rows.clear()
+        flags[flags & Flag.IGNORE > 0] &= ~np.uint8(Flag.CROWD)  # `iscrowd` is how COCO is told to ignore a region
         columns = {"kind": kind, "score": score, "flags": flags, "attributes": attributes}
-        shapes = with_outlines(Shapes.rotated(corners, label).replace(stated=np.column_stack([xywh, area]), **columns), outline)
+        shapes = with_outlines(
+            Shapes.rotated(corners, label).replace(stated=np.column_stack([xywh, area]), **columns), outline
+        )
         return (shapes, image) if self.good.all() else (shapes[self.good], image[self.good])
 
 

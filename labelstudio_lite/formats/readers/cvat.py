@@ -86,7 +86,7 @@ def _read_shape(job: Reading, image: int, element: Element, label: str, attribut
             left, top, width, height = values("left", "top", "width", "height")
             counts = numbers(element.get("rle", "").split(","))
             outline = runs.outline(counts, int(width), int(height), by_column=False)
-            job.table.polygon(image, label, shapely.transform(outline, lambda points: points + (left, top)), **more)  # noqa: RUF005
+            job.table.polygon(image, label, shapely.transform(outline, lambda points: points + (left, top)), **more)
         case "tag":
             job.remark("Tags of whole images were not read in", job.images[image].name)
         case other:

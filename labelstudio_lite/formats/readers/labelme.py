@@ -16,13 +16,12 @@ from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats import runs
 from labelstudio_lite.formats.label_set import Part
 from labelstudio_lite.formats.parsing import BadRow, Sample, numbers, read_json
-from labelstudio_lite.formats.reading import Reading, declared_size
+from labelstudio_lite.formats.reading import JOINED, Reading, declared_size
 from labelstudio_lite.formats.rows import UNNAMED, ellipse, polygon_of
 from labelstudio_lite.geometry.arrays import Geometry
 from labelstudio_lite.labels import Dataset, Flag
 
 FLAG_NAMES = {flag.name.lower(): flag for flag in Flag if flag.name and flag <= Flag.CROWD}
-JOINED = "further part of a grouped polygon"
 
 
 class _File(msgspec.Struct, rename="camel"):

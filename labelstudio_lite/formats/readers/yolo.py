@@ -1,4 +1,4 @@
-"""YOLO: a class number, then a centre and a size, four corners or a polygon, as fractions of the picture or in pixels."""
+"""YOLO: a class number, then a centre and a size, four corners or a polygon, as fractions or in pixels."""
 
 import dataclasses
 from collections import Counter

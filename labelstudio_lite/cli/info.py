@@ -1,0 +1,69 @@
+"""`labelstudio-lite info`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from labelstudio_lite.cli.common import (
+    FromOption,
+    ImagesOption,
+    JsonOption,
+    SkipBadOption,
+    UnfinishedOption,
+    print_json,
+    print_notes,
+    print_table,
+    progress_bar,
+)
+from labelstudio_lite.formats.wording import counted
+from labelstudio_lite.workflows.convert import Summary, info
+
+_LISTED = 5
+_BAR = 30
+
+
+def run(
+    source: Annotated[Path, Parameter(help="A project, or labels in any format: a file or a folder.")],
+    /,
+    *,
+    source_format: FromOption = None,
+    images: ImagesOption = None,
+    layer: Annotated[str | None, Parameter(help="In a project, the layer.")] = None,
+    unfinished: UnfinishedOption = False,
+    skip_bad: SkipBadOption = False,
+    json: JsonOption = False,
+) -> None:
+    with progress_bar() as progress:
+        summary = info(
+            source,
+            format=source_format,
+            images=images,
+            layer=layer,
+            unfinished=unfinished,
+            skip_bad=skip_bad,
+            progress=progress,
+        )
+    print_json(summary) if json else _print(summary)
+    print_notes(summary.notes)
+
+
+def _print(summary: Summary) -> None:
+    print(f"{summary.format}: {counted(summary.objects, 'object')} in {counted(summary.images, 'image')}")
+    images = {"with a picture": summary.pictures, "without objects": summary.empty_images} | summary.splits
+    for title, counts in (("Images", images), ("Shapes", summary.shapes | summary.not_held)):
+        if counts:
+            print(f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}")
+    for title, counts in (("Class", summary.per_class), ("Size, px", summary.sizes), ("Angle", summary.angles)):
+        if counts:
+            most = max(counts.values())
+            print()
+            bars = (("#" * -(-_BAR * count // most)).ljust(_BAR) for count in counts.values())
+            print_table((title, "Objects", ""), zip(counts, (f"{n:,}" for n in counts.values()), bars, strict=True))
+    print(f"\nLikely mistakes: {len(summary.mistakes) or 'none'}")
+    for kind, count in Counter(mistake.kind for mistake in summary.mistakes).items():
+        print(f"  {count:,} × {kind}" + (f" (the first {_LISTED}; --json has all)" if count > _LISTED else ""))
+        for mistake in [mistake for mistake in summary.mistakes if mistake.kind == kind][:_LISTED]:
+            where = f": {mistake.label} at {mistake.bounds[0]:g}, {mistake.bounds[1]:g}" if mistake.bounds else ""
+            print(f"    {mistake.image}{where}")

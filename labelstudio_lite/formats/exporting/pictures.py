@@ -1,0 +1,62 @@
+"""Putting an export's pictures in place, upright."""
+
+import io
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import Image
+
+from labelstudio_lite.errors import InputError
+from labelstudio_lite.formats.exporting.job import Writing, joined
+from labelstudio_lite.formats.exporting.tiles import Tile
+from labelstudio_lite.formats.wording import counted, examples
+from labelstudio_lite.imagery import read_header
+from labelstudio_lite.imagery.loading import load_image
+
+
+def write_pictures(job: Writing) -> None:
+    """Images whose picture turns out to be damaged leave the export."""
+    images = job.dataset.images
+    decoded = lru_cache(maxsize=1)(lambda file: load_image(file)[0])  # the tiles of one picture follow each other
+    faults: dict[Path | None, str] = {}
+    for index, image in enumerate(images):
+        if not image.file or image.file in faults:
+            continue
+        job.progress(index, len(images), "Writing pictures")
+        name = joined(job.picture_folder(image.split), image.name)
+        try:
+            if isinstance(image, Tile):
+                job.output.write(name, encoded(decoded(image.file).crop(image.window), name))
+            elif read_header(image.file).orientation > 1:  # some trainers ignore the tag
+                job.output.write(name, encoded(decoded(image.file), name))
+            else:
+                job.output.copy(name, image.file, link=job.options.pictures == "link" and _safe_to_link(image.file))
+        except InputError as error:
+            faults[image.file] = str(error)
+    job.account.notes += faults.values()
+    job.skip_images([image.file in faults for image in images], "the picture cannot be read")
+    if missing := [image.name for image in images if not image.file]:
+        found = f"No picture was found for {counted(len(missing), 'image')} ({examples(missing)})"
+        job.account.notes.append(f"{found}, so only their labels were written. --images names their folder.")
+
+
+def encoded(picture: Image.Image, name: str) -> bytes:
+    """Without the source's EXIF data, whose orientation would turn the picture again."""
+    buffer = io.BytesIO()
+    picture.info = {}
+    match name.rpartition(".")[2].lower():
+        case "jpg" | "jpeg":
+            picture.save(buffer, "JPEG", quality=95, subsampling=0)
+        case "webp":
+            picture.save(buffer, "WEBP", lossless=True)
+        case _:
+            picture.save(buffer, "PNG", compress_level=2)
+    return buffer.getvalue()
+
+
+def _safe_to_link(file: Path) -> bool:
+    """Ultralytics rewrites a JPEG that does not end in its end marker, and through a link that is the original."""
+    with file.open("rb") as stream:
+        start = stream.read(2)
+        stream.seek(-2, io.SEEK_END)
+        return start != b"\xff\xd8" or stream.read() == b"\xff\xd9"

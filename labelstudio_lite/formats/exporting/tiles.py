@@ -1,0 +1,100 @@
+"""Cutting images into tiles, and half-labelled ones down to their finished areas."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from labelstudio_lite.formats.exporting.options import Account, Options
+from labelstudio_lite.formats.rows import with_outlines
+from labelstudio_lite.geometry import boxes, cutting
+from labelstudio_lite.geometry.arrays import Bools, Floats, Objects
+from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
+from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.progress import Progress
+
+Window = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Tile(ImageRecord):
+    window: Window = (0, 0, 0, 0)
+    """Left, top, right and bottom in the picture of `file`."""
+
+
+def tiled(dataset: Dataset, options: Options, account: Account, progress: Progress) -> Dataset:
+    pieces: list[tuple[ImageRecord, Shapes]] = []
+    for index, (image, shapes) in enumerate(dataset):
+        progress(index, len(dataset.images), "Cutting labels into tiles")
+        windows = list(_windows(image, options))
+        if image.size is None or windows == [(0, 0, *image.size)]:
+            pieces.append((image, shapes))
+            continue
+        seen = np.zeros(len(shapes), bool)
+        # A photo's tiles are JPEG again. PNG holds everything else without loss.
+        suffix = ".jpg" if image.name.lower().endswith((".jpg", ".jpeg")) else ".png"
+        for window in windows:
+            left, top, right, bottom = window
+            near = np.flatnonzero(shapes.within(window))
+            kept, table = _cut(shapes[near], window, options.min_visible, account)
+            seen[near[kept]] = True
+            name = f"{without_suffix(image.name)}__{left}_{top}{suffix}"
+            tile = Tile(name, (right - left, bottom - top), image.file, image.split, window=window)
+            pieces.append((tile, table.transformed(offset=(-left, -top))))
+        where = "the finished areas" if image.done_areas else "any tile"
+        account.skipped[f"less than {options.min_visible:.0%} of it lies in {where}"] += int((~seen).sum())
+    result = Dataset.from_images(pieces, dataset.classes)
+    return dataset.replace(images=result.images, shapes=result.shapes, image_index=result.image_index)
+
+
+def _windows(image: ImageRecord, options: Options) -> Iterator[Window]:
+    width, height = image.size or (0, 0)
+    for area in image.done_areas or [(0, 0, width, height)]:
+        left, top = max(0, math.ceil(area[0])), max(0, math.ceil(area[1]))
+        right, bottom = min(width, math.floor(area[2])), min(height, math.floor(area[3]))
+        for y0, y1 in _spans(top, bottom, options):
+            yield from ((x0, y0, x1, y1) for x0, x1 in _spans(left, right, options))
+
+
+def _spans(start: int, stop: int, options: Options) -> list[tuple[int, int]]:
+    """The last tile is moved back to end at the edge, so that all have the full size."""
+    size = options.tile
+    if not size or stop - start <= size:
+        return [(start, stop)] if stop > start else []
+    step = size - (size // 5 if options.overlap is None else options.overlap)
+    return [(first, first + size) for first in (*range(start, stop - size, step), stop - size)]
+
+
+def _cut(shapes: Shapes, window: Window, min_visible: float, account: Account) -> tuple[Bools, Shapes]:
+    bounds = shapes.bounds
+    kept = (bounds[:, :2] >= window[:2]).all(axis=1) & (bounds[:, 2:] <= window[2:]).all(axis=1)
+    crossing = np.flatnonzero(~kept)
+    edge = shapes[crossing]
+    visible = cutting.inside(edge.geometry, window)
+    area = shapely.area(visible)
+    # An object larger than the tile is judged by how much of the tile it fills. A region counts however little shows.
+    needed = min_visible * np.minimum(edge.area, (window[2] - window[0]) * (window[3] - window[1]))
+    enough = (area > 0) & ((area >= needed - 1e-9) | edge.has(Flag.IGNORE | Flag.CROWD))
+    kept[crossing[enough]] = True
+    account.clipped["cut at the edge of a tile"] += int(enough.sum())
+    return kept, cut_down(shapes, crossing[enough], visible[enough])[kept]
+
+
+def cut_down(shapes: Shapes, rows: Sequence[int] | np.ndarray, visible: Objects) -> Shapes:
+    """The table with some rows reduced to their visible part. Each keeps its kind, and a rotated box its heading."""
+    if not len(rows):
+        return shapes
+    corners: Floats = shapes.corners.copy()
+    outline, stated, flags = shapes.outline.copy(), shapes.stated.copy(), shapes.flags.copy()
+    stated[rows] = np.nan
+    flags[rows] |= np.uint8(Flag.TRUNCATED)
+    for row, part in zip(rows, visible, strict=True):
+        if shapes.kind[row] == Kind.POLYGON:
+            outline[row] = part
+        elif shapes.kind[row] == Kind.ROTATED:
+            corners[row] = cutting.refitted(corners[row], part)
+        else:
+            corners[row] = boxes.corners_from_xyxy(part.bounds)[0]
+    return with_outlines(shapes.replace(corners=corners, stated=stated, flags=flags), outline)

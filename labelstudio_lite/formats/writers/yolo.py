@@ -1,0 +1,117 @@
+"""YOLO in Ultralytics' layout. Ultralytics drops a whole image for one row that it dislikes, so none is written."""
+
+import json
+import math
+
+import numpy as np
+import shapely
+
+from labelstudio_lite.formats.exporting.job import Writing, joined, rounded
+from labelstudio_lite.formats.exporting.tiles import cut_down
+from labelstudio_lite.geometry import boxes, cutting
+from labelstudio_lite.geometry.arrays import Bools, Floats
+from labelstudio_lite.labels import Kind
+from labelstudio_lite.labels.dataset import without_suffix
+
+_TASKS = {"yolo": "detect", "yolo-obb": "obb", "yolo-seg": "segment"}
+
+
+def write(job: Writing) -> None:
+    sizes = np.array([image.size or (1, 1) for image in job.dataset.images], np.float64).reshape(-1, 2)
+    _bring_inside(job, sizes)
+    dataset = job.dataset
+    shapes, scale = dataset.shapes, sizes[dataset.image_index]
+    decimals = max(6, math.ceil(math.log10(sizes.max(initial=1) * 200)))  # a two-hundredth of a pixel
+    number = f" %.{decimals}f"
+    end = " %.6f\n" if job.scored else "\n"
+    classes = shapes.label_index(dataset.class_names)
+    scores = np.nan_to_num(shapes.score, nan=1.0).clip(0, 1)[:, None][:, : int(job.scored)]
+    if job.format == "yolo-seg":
+        job.count_bridged()
+
+        def text(rows: slice) -> str:
+            lines = []
+            for row in range(rows.start, rows.stop):
+                points = rounded(cutting.bridged(shapes.outline[row]) / scale[row], decimals).ravel().tolist()
+                lines.append(f"%d{number * len(points)}{end}" % (classes[row], *points, *scores[row]))
+            return "".join(lines)
+    else:
+        values = (
+            (shapes.corners / scale[:, None]).reshape(-1, 8)
+            if job.format == "yolo-obb"
+            else _xywh(shapes.bounds, scale)
+        )
+        table, line = (
+            np.column_stack([classes, rounded(values, decimals), scores]),
+            f"%d{number * values.shape[1]}{end}",
+        )
+
+        def text(rows: slice) -> str:
+            return line * (rows.stop - rows.start) % tuple(table[rows].ravel().tolist())
+
+    for image, rows in job.each_image():
+        job.output.write(joined("labels", image.split, f"{without_suffix(image.name)}.txt"), text(rows))
+    _write_settings(job)
+
+
+def _xywh(bounds: Floats, scale: Floats) -> Floats:
+    return np.hstack([(bounds[:, :2] + bounds[:, 2:]) / 2 / scale, (bounds[:, 2:] - bounds[:, :2]) / scale])
+
+
+def _accepted(bounds: Floats, scale: Floats) -> Bools:
+    """Ultralytics checks the centre and the size of the enclosing box, not the corners. Older releases allow no margin."""
+    xywh = _xywh(bounds, scale)
+    return ((xywh >= 0) & (xywh <= 1 + 1e-9)).all(axis=1)
+
+
+def _bring_inside(job: Writing, sizes: Floats) -> None:
+    shapes, scale = job.dataset.shapes, sizes[job.dataset.image_index]
+    rows = np.flatnonzero(~_accepted(shapes.bounds, scale))
+    if not len(rows):
+        return
+    drawn = shapes[rows].geometry
+    visible = np.concatenate([cutting.inside(drawn[[i]], (0, 0, *scale[row])) for i, row in enumerate(rows)])
+    gone = shapely.is_empty(visible)
+    shapes = cut_down(shapes, rows[~gone], visible[~gone])
+    corners = shapes.corners.copy()
+    for row, part in zip(rows[~gone], visible[~gone], strict=True):
+        if shapes.kind[row] == Kind.ROTATED:
+            corners[row] = _shortened(corners[row], np.array(part.centroid.coords[0]), scale[row])
+    job.dataset = job.dataset.replace(shapes=shapes.replace(corners=corners))
+    job.account.clipped["reaches too far outside the picture for YOLO"] += int((~gone).sum())
+    job.skip(np.isin(np.arange(len(shapes)), rows[gone]), "lies outside the picture")
+
+
+def _shortened(corners: Floats, anchor: Floats, size: Floats) -> Floats:
+    """The box drawn in towards a point of the picture, along its length if that is enough, until it is accepted."""
+    axes = np.array([corners[1] - corners[0], corners[3] - corners[0]])
+    own = (corners - anchor) @ np.linalg.pinv(axes)
+    steps = np.linspace(1, 0, 1001)[:, None]
+    lengthwise = np.where(np.arange(2) == np.hypot(*axes.T).argmax(), steps[:500], 1)
+    candidates = (own * np.vstack([lengthwise, steps.repeat(2, axis=1)])[:, None]) @ axes + anchor
+    return candidates[_accepted(boxes.xyxy_from_corners(candidates), size).argmax()]
+
+
+def _write_settings(job: Writing) -> None:
+    """Without `path`, Ultralytics looks beside this file, wherever the folder is moved and training is started."""
+    folders = {split or "train": job.picture_folder(split) for split in job.splits}
+    first = next(iter(folders.values()))
+    for folder in folders.values():
+        job.output.make_folder(folder)
+    if not {"train", "val"} <= folders.keys() and not job.scored:
+        job.account.notes.append(
+            f"There is no split into train and val, so data.yaml names {first} for both; see --split."
+        )
+    lines = [f"task: {_TASKS[job.format]}"]
+    lines += [f"{split}: {folder}" for split, folder in ({"train": first, "val": first} | folders).items()]
+    # A JSON string is a quoted YAML one, so `no`, `1` and `a: b` stay text.
+    names = [f"  {number}: {_quoted(name)}" for number, name in enumerate(job.dataset.class_names)]
+    job.output.write("data.yaml", "\n".join([*lines, "names:" if names else "names: []", *names, ""]))
+    if any(job.output.dest.glob("labels/*.cache")):
+        job.account.notes.append(
+            "Delete the trainer's labels/*.cache files: it may not notice that the labels changed."
+        )
+
+
+def _quoted(name: str) -> str:
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in json.dumps(name, ensure_ascii=False))

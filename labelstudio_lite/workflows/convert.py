@@ -1,0 +1,81 @@
+"""Counting and checking a dataset, and writing it in another format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from labelstudio_lite.formats.exporting.options import Account, Options, Pictures, SplitBy
+from labelstudio_lite.formats.registry import WRITERS, known_name
+from labelstudio_lite.formats.survey import Summary, survey
+from labelstudio_lite.geometry.boxes import AngleConvention
+from labelstudio_lite.labels import Dataset
+from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.workflows import sources
+from labelstudio_lite.workflows.sources import PathArg, Source
+
+__all__ = ["Account", "Summary", "export", "info"]
+
+
+def info(
+    source: Source,
+    *,
+    format: str | None = None,
+    images: PathArg | None = None,
+    layer: str | None = None,
+    unfinished: bool = False,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+) -> Summary:
+    """The objects of a project or a label set by class, size and angle, and its likely mistakes."""
+    dataset = sources.load(
+        source, format=format, images=images, layer=layer, unfinished=unfinished, skip_bad=skip_bad, progress=progress
+    )
+    return survey(dataset, progress)
+
+
+def export(
+    source: Source,
+    dest: PathArg,
+    format: str,
+    *,
+    pictures: Pictures = "copy",
+    split: Sequence[float] | None = None,
+    split_by: SplitBy = "auto",
+    seed: int = 0,
+    resplit: bool = False,
+    tile: int | None = None,
+    overlap: int | None = None,
+    min_visible: float = 0.3,
+    angle: AngleConvention = "heading",
+    overwrite: bool = False,
+    source_format: str | None = None,
+    images: PathArg | None = None,
+    image_size: tuple[int, int] | None = None,
+    layer: str | None = None,
+    unfinished: bool = False,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+) -> Account:
+    """Write a project or a label set to `dest` in `format`, and give an account of what became of each object.
+
+    `split` is the shares of train, val and test, such as `(80, 10, 10)`. `tile` and `overlap` are in pixels; the
+    overlap is a fifth of a tile unless given. `image_size` stands in for pictures that are not at hand. An earlier
+    export in `dest` is replaced as a whole; any other file there is kept, and replaced only with `overwrite`.
+    """
+    from labelstudio_lite.formats.exporting.pipeline import write
+
+    format = known_name(format, WRITERS)
+    shares = None if split is None else tuple(split)
+    options = Options(pictures, shares, split_by, seed, resplit, tile, overlap, min_visible, angle, overwrite)
+    dataset = sources.load(
+        source,
+        format=source_format,
+        images=images,
+        layer=layer,
+        unfinished=unfinished,
+        skip_bad=skip_bad,
+        progress=progress,
+    )
+    if image_size:
+        dataset = dataset.sized([image_size] * len(dataset.images))
+    origin = None if isinstance(source, Dataset) or dataset.format == "project" else Path(source)
+    return write(dataset, Path(dest), format, options, progress, origin)
