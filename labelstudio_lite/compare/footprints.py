@@ -124,11 +124,17 @@ def footprints(dataset: Dataset, protocol: Protocol, *, truth: bool) -> Footprin
 
 def as_compared(predicted: Shapes, true: Shapes, image: ImageRecord, protocol: Protocol) -> Pairs:
     """Loose shapes of one image, row against row, in the form and with the IoU that the matcher would give them."""
+    crowd = true.has(protocol.crowds)
+    if (
+        protocol.shape == "rotated"
+        and {*predicted.kind.tolist(), *true.kind.tolist()} == {Kind.ROTATED}
+        and not crowd.any()
+    ):
+        return Pairs(predicted, true)
     rows = np.arange(len(true))
     first, second = (
         footprints(Dataset((image,), (), shapes, 0 * rows), protocol, truth=truth)
         for shapes, truth in ((predicted, False), (true, True))
     )
-    crowd = true.has(protocol.crowds)
     own_way = isinstance(first, _Masks) or crowd.any()
     return Pairs(first.shapes(), second.shapes(), first.iou(rows, second, rows, crowd) if own_way else None)

@@ -17,23 +17,25 @@ _SQUARE = 0.9  # with a shorter side of this share of the longer, a box has no c
 
 
 class Pairs:
-    """Two tables of equal length, row against row, with what several measures share."""
+    """Two tables of equal length, row against row, with what several measures share.
+
+    The window makes one for each step of a drag, so it spends few calls on a single pair.
+    """
 
     def __init__(self, a: Shapes, b: Shapes, iou: Floats | None = None) -> None:
         """`iou` replaces the exact one, where a protocol has its own way to measure it."""
         self.a, self.b, self._iou = a, b, iou
+        finest = np.maximum(a.kind, b.kind)
+        kinds = set(finest.tolist())
+        self.upright: Bools = finest == Kind.BOX.value
+        self._any_upright, self._all_upright = Kind.BOX in kinds, kinds == {Kind.BOX}
+        self._drawn = Kind.POLYGON in kinds
+        self._by_shapely = self._drawn or len(finest) < 8  # it starts sooner than numpy
+        self._corners = np.concatenate([a.corners, b.corners], axis=1)
 
     @cached_property
     def iou(self) -> Floats:
-        return regions.share(self._shared, self.union) if self._iou is None else self._iou
-
-    @cached_property
-    def union(self) -> Floats:
-        return self._areas - self._shared
-
-    @cached_property
-    def upright(self) -> Bools:
-        return (self.a.kind == Kind.BOX) & (self.b.kind == Kind.BOX)
+        return regions.share(*self._shared_and_union) if self._iou is None else self._iou
 
     @cached_property
     def boxes(self) -> tuple[Floats, Floats]:
@@ -42,69 +44,65 @@ class Pairs:
     @cached_property
     def bounds(self) -> Floats:
         """The upright rectangle around both."""
-        a, b = self.a.bounds, self.b.bounds
-        return np.hstack([np.minimum(a[:, :2], b[:, :2]), np.maximum(a[:, 2:], b[:, 2:])])
+        return np.concatenate([self._corners.min(axis=1), self._corners.max(axis=1)], axis=1)
 
     @cached_property
     def enclosing(self) -> Objects:
         """The rectangle around two upright boxes, and otherwise the convex hull."""
-        if self._drawn.any():
+        if self._drawn:
             result = shapely.convex_hull(
                 shapely.geometrycollections(np.column_stack([self.a.geometry, self.b.geometry]))
             )
         else:
-            result = shapely.convex_hull(shapely.linestrings(np.hstack([self.a.corners, self.b.corners])))
-        if self.upright.any():
+            result = shapely.convex_hull(shapely.linestrings(self._corners))
+        if self._any_upright:
             result[self.upright] = shapely.box(*self.bounds[self.upright].T)
         return result
 
     @cached_property
     def intersection(self) -> Objects:
-        return shapely.intersection(*self._geometries)
+        return shapely.intersection(self._geometries[:, 0], self._geometries[:, 1])
+
+    @cached_property
+    def gap_penalty(self) -> Floats:
+        """The share of `enclosing` that neither shape covers."""
+        if self._all_upright:
+            whole = (self.bounds[:, 2:] - self.bounds[:, :2]).prod(axis=1)
+        else:
+            whole = shapely.area(self.enclosing)
+        return regions.share(whole - self._shared_and_union[1], whole)
 
     @cached_property
     def centre_penalty(self) -> Floats:
         """The squared distance between the centres, over the squared diagonal of `bounds`."""
-        if self._drawn.any():
-            apart = np.nan_to_num(shapely.distance(*map(shapely.centroid, self._geometries))) ** 2
+        if self._drawn:
+            apart = np.nan_to_num(shapely.distance(*shapely.centroid(self._geometries).T)) ** 2
         else:
             apart = ((self.boxes[0][:, :2] - self.boxes[1][:, :2]) ** 2).sum(axis=1)
         return regions.share(apart, ((self.bounds[:, 2:] - self.bounds[:, :2]) ** 2).sum(axis=1))
 
     @cached_property
-    def _drawn(self) -> Bools:
-        return (self.a.kind == Kind.POLYGON) | (self.b.kind == Kind.POLYGON)
+    def _geometries(self) -> Objects:
+        """(N, 2)."""
+        if self._drawn:
+            return regions.as_geometries(np.column_stack([self.a.geometry, self.b.geometry]))
+        return regions.as_geometries(self._corners.reshape(-1, 2, 4, 2))
 
     @cached_property
-    def _geometries(self) -> tuple[Objects, Objects]:
-        return regions.as_geometries(self.a.geometry), regions.as_geometries(self.b.geometry)
-
-    @cached_property
-    def _exact(self) -> bool:
-        """Whether shapely measures. It must for polygons, and starts sooner than numpy on a handful of pairs."""
-        return len(self.a) < 8 or bool(self._drawn.any())
-
-    @cached_property
-    def _areas(self) -> Floats:
-        if self._exact:
-            return shapely.area(self._geometries[0]) + shapely.area(self._geometries[1])
-        return regions.area(self.a.corners) + regions.area(self.b.corners)
-
-    @cached_property
-    def _shared(self) -> Floats:
-        if self.upright.all():
-            return regions.box_intersection_area(self.a.bounds, self.b.bounds)
-        if self._exact:
-            return shapely.area(self.intersection)
-        return regions.intersection_area(self.a.corners, self.b.corners)
+    def _shared_and_union(self) -> tuple[Floats, Floats]:
+        a, b = self.a, self.b
+        if self._all_upright:
+            shared, areas = regions.box_intersection_area(a.bounds, b.bounds), a.area + b.area
+        elif self._by_shapely:
+            shared, areas = shapely.area(self.intersection), shapely.area(self._geometries).sum(axis=1)
+        else:
+            shared = regions.intersection_area(a.corners, b.corners)
+            areas = regions.area(a.corners) + regions.area(b.corners)
+        return shared, areas - shared
 
 
 def _giou(pairs: Pairs) -> Floats:
-    if pairs.upright.all():
-        enclosing = (pairs.bounds[:, 2:] - pairs.bounds[:, :2]).prod(axis=1)
-    else:
-        enclosing = shapely.area(pairs.enclosing)
-    return pairs.iou - regions.share(enclosing - pairs.union, enclosing)
+    return pairs.iou - pairs.gap_penalty
 
 
 def _diou(pairs: Pairs) -> Floats:

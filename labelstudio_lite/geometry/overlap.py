@@ -25,7 +25,7 @@ def iou(a: Regions, b: Regions) -> Floats:
 
 def share(part: Floats, whole: Floats) -> Floats:
     """`part / whole`, kept within 0 to 1, and 0 where there is no whole."""
-    return np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0).clip(0, 1)
+    return np.minimum(np.maximum(part, 0) / np.where(whole > 0, whole, np.inf), 1)
 
 
 def area(regions: Regions) -> Floats:

@@ -2,14 +2,13 @@
 
 import time
 
-import numpy as np
 import shapely
 from PySide6.QtCore import QObject, QPoint, QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QImage, QPainter, QPen, QPolygonF, QRegion
 
 from labelstudio_lite.compare.looks import LOOKS
 from labelstudio_lite.compare.measures import MEASURES
-from labelstudio_lite.geometry.arrays import Floats, Geometry
+from labelstudio_lite.geometry.arrays import Geometry
 from labelstudio_lite.gui.canvas.overlays import widget_path
 from labelstudio_lite.gui.canvas.view import View
 from labelstudio_lite.gui.compare import pairing
@@ -19,7 +18,7 @@ from labelstudio_lite.labels import Shapes
 
 LEADING = ("iou", "giou")
 """These follow every step of a drag. The small print follows at most every `SMALL_PRINT_SECONDS`."""
-SMALL_PRINT_SECONDS = 0.06
+SMALL_PRINT_SECONDS = 0.1
 WIDTH, PAD, TITLE, LINE, GAP = 216, 9, 24, 16, 30
 _BACKGROUND, _INK, _QUIET = QColor(14, 16, 20, 228), QColor("#f2f4f7"), QColor("#a3aab5")
 
@@ -48,15 +47,14 @@ class PairOverlay(QObject):
         return QRegion(around) + card
 
     def paint(self, painter: QPainter, view: View) -> None:
-        self._follow()
+        if not self._session.tool.preview:  # in a drag, `region` has just been asked
+            self._follow()
         if not (focus := self.focus) or not (around := self._place(focus, view)[0]).intersects(_widget(view)):
             return
         color, card = QColor(LOOKS[focus.status].color), self._place(focus, view)[1]
         if focus.pairs:
             shared, fill = focus.pairs.intersection[0], QColor(color.red(), color.green(), color.blue(), 90)
-            if shapely.get_type_id(shared) == shapely.GeometryType.POLYGON and not shapely.get_num_interior_rings(
-                shared
-            ):
+            if isinstance(shared, shapely.Polygon) and not shapely.get_num_interior_rings(shared):
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(fill)
                 painter.drawPolygon(_polygon(shared, view))
@@ -158,8 +156,10 @@ def _widget(view: View) -> QRect:
 
 
 def _polygon(geometry: Geometry, view: View) -> QPolygonF:
-    points: Floats = np.clip(view.to_widget(shapely.get_coordinates(geometry)), -1e6, 1e6)
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+    scale, left, top = view.scale, view.x / view.ratio, view.y / view.ratio
+    return QPolygonF(
+        [QPointF(x * scale + left, y * scale + top) for x, y in shapely.get_coordinates(geometry).tolist()]
+    )
 
 
 def _font(pixels: int, *, bold: bool = False) -> QFont:
