@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 
 import PySide6
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from labelstudio_lite import paths
@@ -58,7 +58,7 @@ def _add_panels_after_first_picture(window: Window) -> None:
     def painted() -> None:
         if window.canvas.scene.picture:
             window.canvas.painted.disconnect(painted)
-            QTimer.singleShot(20, Qt.TimerType.PreciseTimer, window.add_panels)
+            QTimer.singleShot(20, window.add_panels)
 
     window.canvas.painted.connect(painted)
     QTimer.singleShot(PANELS_AFTER_MILLISECONDS, window.add_panels)

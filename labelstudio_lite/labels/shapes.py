@@ -115,7 +115,7 @@ class Shapes:
     def __len__(self) -> int:
         return len(self.id)
 
-    def __getitem__(self, rows: int | slice | Sequence[int] | Ints | Bools) -> Shapes:
+    def __getitem__(self, rows: int | np.integer[Any] | slice | Sequence[int] | Ints | Bools) -> Shapes:
         """Always a table, even for one row."""
         index: Any = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         if not isinstance(index, slice):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QFormLayout, QMenu, QWidgetAction
 
@@ -27,9 +28,13 @@ class DisplayMenu(QMenu):
         holder = QWidgetAction(self)
         holder.setDefaultWidget(widgets.holding(form))
         self.addAction(holder)
-        self.addAction("Reset these", lambda: [slider.setValue(0) for slider in self.sliders.values()])
+        self.addAction("Reset these", self._reset)
         self.addSeparator()
         self.addActions([commands.actions[name.replace("_", "-")] for name in SWITCHES])
 
-    def _set(self, name: str, value: int) -> None:
+    def _reset(self) -> None:
+        for slider in self.sliders.values():
+            slider.setValue(0)
+
+    def _set(self, name: str, value: Any) -> None:
         self._canvas.set_look(replace(self._canvas.scene.look, **{name: value}))

@@ -53,9 +53,9 @@ class ImagesPanel(QWidget):
         self.filter.view().setMinimumWidth(self.filter.view().sizeHintForColumn(0) + 24)
         self.summary = widgets.Line("muted", Qt.AlignmentFlag.AlignRight)
         # Unlike a list view, a table with rows of one height asks nothing about the rows that it does not show.
-        self.list = QTableView(
-            showGrid=False, selectionBehavior=QTableView.SelectionBehavior.SelectRows, tabKeyNavigation=False
-        )
+        self.list = QTableView(showGrid=False)
+        self.list.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.list.setTabKeyNavigation(False)
         self.list.setModel(self.model)
         self.list.setItemDelegate(_RowPainter(session, self._thumbnails, self))
         for header, mode in ((self.list.verticalHeader(), "Fixed"), (self.list.horizontalHeader(), "Stretch")):

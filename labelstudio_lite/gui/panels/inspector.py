@@ -35,12 +35,15 @@ class Inspector(QWidget):
         super().__init__()
         self._session = session
         self.about = widgets.Line("muted")
-        self.fields = [QDoubleSpinBox(decimals=2, keyboardTracking=False, toolTip=tip) for tip in FIELDS.values()]
-        self.convention = QComboBox(toolTip="How w, h and θ describe the box")
+        self.fields = [QDoubleSpinBox(decimals=2) for _ in FIELDS]
+        self.convention = QComboBox()
+        self.convention.setToolTip("How w, h and θ describe the box")
         self.convention.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.flags = {flag: QCheckBox(title) for flag, title in FLAGS.items()}
         grid, checks = QGridLayout(), QGridLayout()
         for index, (name, field) in enumerate(zip(FIELDS, self.fields, strict=True)):
+            field.setToolTip(FIELDS[name])
+            field.setKeyboardTracking(False)
             field.setRange(0.01 if name in "wh" else -1e6, 1e6)
             field.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
             field.setAlignment(Qt.AlignmentFlag.AlignRight)

@@ -34,7 +34,10 @@ class RowList(QTreeWidget):
     moved = Signal(int, int)
 
     def __init__(self, fill_menu: Callable[[QMenu, int], None]) -> None:
-        super().__init__(columnCount=4, headerHidden=True, rootIsDecorated=False, uniformRowHeights=True)
+        super().__init__(columnCount=4)
+        self.setHeaderHidden(True)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
         self._rows: Sequence[Row] = ()
         self._fill_menu = fill_menu
         self.header().setStretchLastSection(False)
