@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labelstudio_lite.compare.footprints import footprints
+from labelstudio_lite.compare.footprints import footprints, with_room_for_masks
 from labelstudio_lite.compare.matching import Links, assign, run_starts, stable_order
 from labelstudio_lite.compare.protocols import Protocol
 from labelstudio_lite.compare.regions import left_out
@@ -83,6 +83,8 @@ class Comparison:
         previous: Comparison | None = None,
         progress: Progress = silent,
     ) -> None:
+        if protocol.rasterised and protocol.shape == "polygon":
+            truth, predictions = with_room_for_masks(truth, predictions)
         self.truth, self.predictions, self.protocol, self.floor = truth, predictions, protocol, floor
         self.classes = [name for name in truth.class_names if name not in protocol.unscored_classes]
         self.truth_class = truth.shapes.label_index(self.classes)
@@ -99,7 +101,8 @@ class Comparison:
         """The predictions that are scored, best first; and each one's place among those that a cap counts together."""
         self.place = np.full(len(self.score), -1)
         self.place[self.by_score] = np.arange(len(self.by_score))
-        self._measured = self._updated(previous) if previous else self._measure_all(progress)
+        rows = np.arange(len(predictions.shapes)), np.arange(len(truth.shapes))
+        self._measured: Links = self._updated(previous) if previous else self.overlaps(*rows, floor, progress=progress)
         self.links = self._in_order(self._measured)
 
     def match(self, iou: float, also_ignored: Bools | None = None) -> Links:
@@ -130,16 +133,27 @@ class Comparison:
         per_image = np.column_stack([np.bincount(index, minlength=len(self.truth.images)) for index in images])
         return Outcome(iou, min_score, matches, predicted, true, per_image)
 
-    def overlaps(self, predicted: Ints, true: Ints, floor: float, *, same_class: bool = True) -> Links:
-        """The pairs among these rows that are on one image and reach `floor`."""
-        groups = [self.predictions.image_index[predicted], self.truth.image_index[true]]
+    def overlaps(
+        self, predicted: Ints, true: Ints, floor: float, *, same_class: bool = True, progress: Progress = silent
+    ) -> Links:
+        """The pairs among these rising rows that are on one image and reach `floor`."""
+        images = self.predictions.image_index[predicted], self.truth.image_index[true]
+        groups = list(images)
         if same_class:
             classes = self.prediction_class[predicted], self.truth_class[true]
-            groups = [image * (len(self.classes) + 1) + 1 + label for image, label in zip(groups, classes, strict=True)]
-        i, j = candidate_pairs(self.prediction_prints.bounds[predicted], self.truth_prints.bounds[true], *groups)
-        i, j = predicted[i], true[j]
-        iou = self.prediction_prints.iou(i, self.truth_prints, j, self.crowd[j], floor)
-        return Links(i, j, iou).take((iou > 0) & (iou >= min(floor, 1 - 1e-10)))
+            groups = [image * (len(self.classes) + 1) + 1 + label for image, label in zip(images, classes, strict=True)]
+        step = _SLOW_BATCH if self.protocol.shape == "polygon" else _BATCH
+        parts = [Links(predicted[:0], true[:0], np.empty(0))]
+        for start in range(0, len(predicted), step):
+            progress(start, len(predicted), "Measuring overlaps")
+            ours = slice(start, start + step)
+            theirs = slice(*images[1].searchsorted([images[0][start], images[0][ours][-1] + 1]))
+            bounds = self.prediction_prints.bounds[predicted[ours]], self.truth_prints.bounds[true[theirs]]
+            i, j = candidate_pairs(*bounds, groups[0][ours], groups[1][theirs])
+            i, j = predicted[ours][i], true[theirs][j]
+            iou = self.prediction_prints.iou(i, self.truth_prints, j, self.crowd[j], floor)
+            parts.append(Links(i, j, iou).take((iou > 0) & (iou >= min(floor, 1 - 1e-10))))
+        return Links.concat(parts)
 
     @cached_property
     def scored(self) -> bool:
@@ -169,17 +183,6 @@ class Comparison:
         if None not in numbers:
             image = np.argsort(np.argsort(np.array(numbers), kind="stable"))[image]
         return order[stable_order(image[order])]
-
-    def _measure_all(self, progress: Progress) -> Links:
-        count, image = len(self.score), self.predictions.image_index
-        step = _SLOW_BATCH if self.protocol.shape == "polygon" else _BATCH
-        parts = []
-        for start in range(0, max(1, count), step):
-            progress(start, count, "Measuring overlaps")
-            rows = np.arange(start, min(start + step, count))
-            true = np.arange(*self.truth.offsets[[image[rows[0]], image[rows[-1]] + 1]]) if count else rows
-            parts.append(self.overlaps(rows, true, self.floor))
-        return Links.concat(parts)
 
     def _updated(self, previous: Comparison) -> Links:
         predicted, new_predicted = _carried(previous.predictions.shapes, self.predictions.shapes)

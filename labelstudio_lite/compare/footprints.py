@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,13 @@ import numpy as np
 
 from labelstudio_lite.compare.measures import Pairs
 from labelstudio_lite.compare.protocols import Protocol
+from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
 from labelstudio_lite.labels import Dataset, ImageRecord, Kind, Shapes
+
+MAX_MASK_REACH = 1_000_000
+MAX_MASK_PIXELS = 2_000_000_000  # a run-length mask counts in 32 bits
 
 
 class Footprints:
@@ -107,11 +112,26 @@ class _Masks(Footprints):
 
         if row not in self._masks:
             size = self._dataset.images[self._dataset.image_index[row]].size
-            self._masks[row] = rasterise(self._shapes.geometry[row], *(size or _ANY_PICTURE))
+            assert size
+            self._masks[row] = rasterise(self._shapes.geometry[row], *size)
         return self._masks[row]
 
 
-_ANY_PICTURE = (46_000, 46_000)  # the largest square whose pixels a run-length mask can count
+def with_room_for_masks(truth: Dataset, predictions: Dataset) -> tuple[Dataset, Dataset]:
+    """Masks need a size. An image without one gets room for all of its shapes, which changes no overlap."""
+    reach = np.ones((len(truth.images), 2))
+    for side in (truth, predictions):
+        np.maximum.at(reach, side.image_index, np.abs(side.shapes.corners).max(axis=1, initial=0))
+    images = []
+    for image, (right, bottom) in zip(truth.images, reach.tolist(), strict=True):
+        width, height = image.size or (int(right) + 2, int(bottom) + 2)
+        if max(right, bottom) > MAX_MASK_REACH or width * height > MAX_MASK_PIXELS:
+            raise Error(
+                f"{image.name} or its shapes are too large to compare as masks (over {MAX_MASK_REACH:,} pixels across "
+                f"or {MAX_MASK_PIXELS:,} in all). The other protocols measure polygons exactly."
+            )
+        images.append(replace(image, size=(width, height)))
+    return truth.replace(images=tuple(images)), predictions.replace(images=tuple(images))
 
 
 def footprints(dataset: Dataset, protocol: Protocol, *, truth: bool) -> Footprints:

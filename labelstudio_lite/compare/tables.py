@@ -37,8 +37,7 @@ def class_table(result: Evaluation) -> Table:
 
 
 def size_table(result: Evaluation) -> Table:
-    titles = {"small": "Small (to 32x32)", "medium": "Medium", "large": "Large (from 96x96)"}
-    return _table("Size", [(titles[size], figures) for size, figures in result.per_size.items()], _AVERAGES)
+    return _table("Size", [(size.capitalize(), figures) for size, figures in result.per_size.items()], _AVERAGES)
 
 
 def error_table(result: Evaluation) -> Table:

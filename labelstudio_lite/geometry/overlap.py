@@ -6,12 +6,14 @@
 import numpy as np
 import shapely
 
+from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
 from labelstudio_lite.geometry.boxes import signed_area
 from labelstudio_lite.geometry.polygons import repaired
 
 Regions = Floats | Objects
 
+MAX_PAIRS = 30_000_000
 _BLOCK = 2048  # pairs at a time, so that the temporaries stay in the processor's cache
 _MAX_STRIPS = 100_000
 _FAR = 1e9
@@ -89,8 +91,11 @@ def candidate_pairs(
     split = np.searchsorted(rows[entry], len(a))
     in_a, in_b = np.argsort(opens[:split]), split + np.argsort(opens[split:])
     opens_a, opens_b = opens[in_a], opens[in_b]
-    i1, j1 = spans(opens_b.searchsorted(opens_a), opens_b.searchsorted(closes[in_a], "right"))
-    j2, i2 = spans(opens_a.searchsorted(opens_b, "right"), opens_a.searchsorted(closes[in_b], "right"))
+    after_a = opens_b.searchsorted(opens_a), opens_b.searchsorted(closes[in_a], "right")
+    after_b = opens_a.searchsorted(opens_b, "right"), opens_a.searchsorted(closes[in_b], "right")
+    if sum((stops - starts).sum() for starts, stops in (after_a, after_b)) > MAX_PAIRS:
+        raise Error(f"Too many shapes lie on top of each other: over {MAX_PAIRS:,} pairs would have to be measured.")
+    (i1, j1), (j2, i2) = spans(*after_a), spans(*after_b)
     met_a, met_b = in_a[np.concatenate([i1, i2])], in_b[np.concatenate([j1, j2])]
     i, j = entry[met_a], entry[met_b]
     keep = (top[i] <= bottom[j]) & (top[j] <= bottom[i]) & (left[i] <= right[j]) & (left[j] <= right[i])

@@ -135,3 +135,18 @@ def test_a_comparison_updated_after_an_edit_equals_a_fresh_one(make, protocol):
     updated, fresh = Comparison(*sides, before.protocol, previous=before), Comparison(*sides, before.protocol)
     assert len(fresh.links.iou) > 200
     assert np.column_stack(updated.links) == pytest.approx(np.column_stack(fresh.links))
+
+
+def test_masks_need_no_picture_size(make):
+    ring = shapely.box(0, 0, 10, 10).difference(shapely.box(2, 2, 8, 8))
+    sides = [make.dataset(Shapes.polygons(shape, "car"), size=None) for shape in (ring, shapely.box(0, 0, 10, 10))]
+    assert evaluate(*sides).outcome.matches.iou == pytest.approx(0.64)
+
+
+def test_input_past_the_limits_is_refused_quickly(make):
+    heap = make.dataset(make.boxes(*[A] * 8000))
+    with pytest.raises(Error, match="on top of each other"):
+        evaluate(heap, heap)
+    vast = make.dataset(Shapes.polygons(shapely.box(0, 0, 1e9, 10), "car"))
+    with pytest.raises(Error, match="too large to compare as masks"):
+        evaluate(vast, vast)

@@ -153,8 +153,9 @@ class _Cell(QStyledItemDelegate):
         font = painter.font()
         font.setPixelSize(line - 3)
         painter.setFont(font)
-        verdict, name, figures = index.data().split("\n")[:3]
-        details = " · ".join(filter(None, [name, figures.partition(" · ")[0].removeprefix("score ")]))
+        assert self._view.crops.shown
+        verdict, name, figures = caption(*self._view.crops.shown, index.row())
+        details = f"{name} {figures.partition(' · ')[0].removeprefix('score ')}"
         for number, (text, color) in enumerate(((verdict, "text"), (details, "muted"))):
             painter.setPen(QColor(theme.colors[color]))
             shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, square.width())

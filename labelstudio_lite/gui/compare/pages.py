@@ -24,6 +24,7 @@ class Page(QScrollArea):
     def __init__(self, live: Live, layout: QLayout) -> None:
         super().__init__()
         self._live, self._stale = live, True
+        layout.setContentsMargins(0, 5, 0, 0)
         self.setWidget(widgets.holding(layout))
         self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -46,12 +47,12 @@ class Page(QScrollArea):
 class Scores(Page):
     cell_chosen = Signal(object)
 
-    def __init__(self, live: Live, settings: QLayout) -> None:
+    def __init__(self, live: Live) -> None:
         self.runs, self.classes, self.sizes, self.matrix = Figures(), Figures(), Figures(), Figures()
         self.extent = widgets.label(style="muted", wrap=True)
         self._hint = widgets.label("Rows are true and columns predicted. Click a count to see it.", "muted", wrap=True)
         self._names: list[str | None] = []
-        parts = self.extent, self.runs, self.classes, self._hint, self.matrix, self.sizes, settings, None
+        parts = self.extent, self.runs, self.classes, self._hint, self.matrix, self.sizes, None
         super().__init__(live, widgets.column(*parts))
         self.matrix.clicked.connect(self._choose)
         self.matrix.viewport().setCursor(Qt.CursorShape.PointingHandCursor)

@@ -48,7 +48,7 @@ class ComparePanel(QWidget):
         self.notes.setStyleSheet("padding: 0")
         self.mend = widgets.button(MEND, partial(session.attempt, self._mend), icon="check")
         self.gallery, self.tabs = Gallery(self.live), QTabWidget()
-        self.scores = pages.Scores(self.live, self._settings())
+        self.scores = pages.Scores(self.live)
         self.plots, self.images = pages.Plots(self.live), pages.Images(self.live)
         for page, title in (
             (self.gallery, "Errors"),
@@ -56,7 +56,6 @@ class ComparePanel(QWidget):
             (self.scores, "Scores"),
             (self.plots, "Plots"),
         ):
-            page.setContentsMargins(0, 5, 0, 0)
             self.tabs.addTab(page, title)
         self._stack = QStackedLayout(self)
         self._stack.addWidget(
@@ -94,27 +93,37 @@ class ComparePanel(QWidget):
         if not event.spontaneous():
             self._end()
 
-    def _body(self) -> QWidget:
-        grid = QGridLayout()
-        grid.setSpacing(4)
+    def _controls(self) -> QGridLayout:
+        """The rows that are seldom needed stay folded away, which leaves the room to the gallery."""
+        grid, folded = QGridLayout(), list[QWidget]()
+        grid.setSpacing(3)
         grid.setColumnStretch(1, 1)
+        rows = {"Truth": self.truth, "Run": self.run, "Against": self.rival, "Protocol": self.protocol}
         for row, (title, widget) in enumerate(
-            (("Truth", self.truth), ("Run", self.run), ("IoU", self.iou), ("Score", self.score))
+            {**rows, "Shape": self.shape, "IoU": self.iou, "Score": self.score}.items()
         ):
-            grid.addWidget(widgets.label(title, "muted"), row, 0)
-            grid.addWidget(widget, row, 1, 1, 3 if row < 2 else 1)
+            grid.addWidget(name := widgets.label(title, "muted"), row, 0)
+            grid.addWidget(widget, row, 1, 1, 2 if row < 5 else 1)
             widget.setAccessibleName(title)
-        for row, text in ((2, self._iou_text), (3, self._score_text)):
+            folded += [name, widget] if 2 <= row < 5 else []
+        for row, text in ((5, self._iou_text), (6, self._score_text)):
             text.setFixedWidth(text.fontMetrics().horizontalAdvance("0.000 "))
             grid.addWidget(text, row, 2)
-        grid.addWidget(
-            widgets.icon_button("target", "The score with the best F1", self._best_score),
-            2,
-            3,
-            2,
-            1,
-            Qt.AlignmentFlag.AlignBottom,
-        )
+
+        def fold() -> None:
+            for widget in folded:
+                widget.setVisible(more.isChecked())
+
+        more = widgets.icon_button("tune", "A second run, the protocol and the shape", fold)
+        more.defaultAction().setCheckable(True)
+        fold()
+        grid.addWidget(widgets.icon_button("file-chart-outline", "Write a report…", self._report), 0, 3)
+        grid.addWidget(more, 1, 3)
+        best = widgets.icon_button("target", "The score with the best F1", self._best_score)
+        grid.addWidget(best, 5, 3, 2, 1, Qt.AlignmentFlag.AlignBottom)
+        return grid
+
+    def _body(self) -> QWidget:
         previous = widgets.icon_button("chevron-left", "Previous error  (Shift+N)", partial(self._step, -1))
         following = widgets.button("Next error", partial(self._step, 1))
         following.setToolTip("Go to the next false positive or miss  (N)")
@@ -123,20 +132,9 @@ class ComparePanel(QWidget):
         summary = widgets.column(widgets.row(self.headline, None, self.notes), self.rules, spacing=0)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.tabs.setMinimumHeight(250)
-        layout = widgets.column(grid, self.tally, summary, tour, self.tabs, margin=8)
+        layout = widgets.column(self._controls(), self.tally, summary, tour, self.tabs, margin=8)
         layout.setStretchFactor(self.tabs, 1)
         return widgets.holding(layout)
-
-    def _settings(self) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setColumnStretch(1, 1)
-        for row, (title, widget) in enumerate(
-            (("Protocol", self.protocol), ("Shape", self.shape), ("Against", self.rival))
-        ):
-            grid.addWidget(widgets.label(title, "muted"), row, 0)
-            grid.addWidget(widget, row, 1)
-        grid.addWidget(widgets.button("Write report…", self._report, icon="file-chart-outline"), 3, 0, 1, 2)
-        return grid
 
     def _choice(self) -> Choice | None:
         """What was picked, while its layers exist; or else the latest run against ground truth or the labels."""
@@ -258,6 +256,9 @@ class ComparePanel(QWidget):
         from labelstudio_lite.compare.report import write_report
 
         session, start = self._session, str(self._session.project.folder / "report.html")
+        if not self.live.result:
+            session.say(self.live.problem)
+            return
         name = QFileDialog.getSaveFileName(self, "Write report", start, "Web page (*.html)")[0]
         if not name or not (result := self.live.result):
             return
