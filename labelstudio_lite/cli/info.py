@@ -1,5 +1,6 @@
 """`labelstudio-lite info`."""
 
+import math
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +18,7 @@ from labelstudio_lite.cli.common import (
     print_table,
     progress_bar,
 )
-from labelstudio_lite.formats.wording import counted
+from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.convert import Summary, info
 
 _LISTED = 5
@@ -59,7 +60,9 @@ def _print(summary: Summary) -> None:
         if counts:
             most = max(counts.values())
             print()
-            bars = (("#" * -(-_BAR * count // most)).ljust(_BAR) for count in counts.values())
+            bars = (
+                ("#" * math.ceil(_BAR * count / most)).ljust(_BAR, "\N{NO-BREAK SPACE}") for count in counts.values()
+            )
             print_table((title, "Objects", ""), zip(counts, (f"{n:,}" for n in counts.values()), bars, strict=True))
     print(f"\nLikely mistakes: {len(summary.mistakes) or 'none'}")
     for kind, count in Counter(mistake.kind for mistake in summary.mistakes).items():

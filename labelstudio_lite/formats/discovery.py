@@ -11,6 +11,7 @@ from labelstudio_lite.formats import manifests
 from labelstudio_lite.formats.label_set import (
     LABEL_FOLDER,
     PICTURE_FOLDER,
+    RECORD,
     LabelSet,
     Part,
     home_of,
@@ -111,7 +112,9 @@ class _Layout:
         last = max((index for index, step in enumerate(steps) if LABEL_FOLDER.fullmatch(step)), default=None)
         owner = next((parent for parent in (folder, *folder.parents) if parent in self.described), None)
         key: object
-        if folder in self.pictured or (folder.name == "Label" and folder.parent in self.pictured):
+        if last is None and owner and (owner / RECORD).exists():  # an export of ours is one set, pictures or not
+            key, inner = owner, list(folder.relative_to(owner).parts)
+        elif folder in self.pictured or (folder.name == "Label" and folder.parent in self.pictured):
             # labelImg leaves a classes.txt in every folder that it opens, which does not make each one a dataset.
             key = ("beside", None if owner == folder else owner)
             inner = [step for step in folder.relative_to(self.root).parts if step != "Label"]
@@ -120,7 +123,7 @@ class _Layout:
         else:
             above = home.joinpath(*steps[:last])
             key, inner = tuple(map(without_split, steps[: last + 1])), list(steps[last + 1 :])
-            if owner in above.parents and (above / "images").is_dir():  # several flights under one data.yaml
+            if owner and owner in above.parents and (above / "images").is_dir():  # several flights under one data.yaml
                 key, inner = (owner, steps[last]), [*above.relative_to(owner).parts, *inner]
         prefix = "".join(f"{step}/" for step in inner if not is_layout(step) and step != "obj_train_data")
         return key, Part(folder, tuple(names), prefix, split_of(*steps))

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from labelstudio_lite.errors import InputError
@@ -45,17 +46,14 @@ def read_manifest(path: Path) -> Manifest:
     return Manifest(path, [name.strip() for name in names if name.strip()], members)
 
 
-def nearest_manifest(folder: Path, top: Path) -> Manifest | None:
-    """The first file that names classes, from a folder of labels up to the dataset's own folder."""
-    last = min(home_of(top), folder.parent, key=lambda path: len(path.parts))
-    for parent in (folder, *folder.parents):
-        for path in _manifests_in(parent):
-            telling = path.suffix.lower() not in _YAML or _NAMES_IN_YAML.search(Sample(path).head)
-            if telling and ((manifest := read_manifest(path)).names or path.suffix.lower() in _YAML):
-                return manifest
-        if parent == last:
-            break
-    return None
+def nearest_manifests(folders: Iterable[Path], top: Path) -> list[Manifest]:
+    """For each folder of labels, the first file that names classes on the way up to the dataset's own folder."""
+    manifest_in, found = cache(_manifest_in), []
+    for folder in folders:
+        depth = min(len(home_of(top).parts), len(folder.parent.parts))
+        parents = (parent for parent in (folder, *folder.parents) if len(parent.parts) >= depth)
+        found.append(next(filter(None, map(manifest_in, parents)), None))
+    return list(filter(None, found))
 
 
 def is_image_list(sample: Sample) -> bool:
@@ -96,13 +94,19 @@ def label_folders(pictures: Path) -> list[Path]:
     return [] if last is None else [Path(*parts[:last], name, *parts[last + 1 :]) for name in names]
 
 
-def _manifests_in(folder: Path) -> list[Path]:
+def _manifest_in(folder: Path) -> Manifest | None:
     try:
         names = [name for name in os.listdir(folder) if MANIFEST.fullmatch(name) and name[0] != "."]  # noqa: PTH208
     except OSError:
-        return []
+        return None
     names.sort(key=lambda name: (not name.lower().endswith((*_YAML, ".data")), name.lower() != "data.yaml", name))
-    return [folder / name for name in names if (folder / name).is_file()]
+    for path in filter(Path.is_file, map(folder.joinpath, names)):
+        if path.suffix.lower() in _YAML:
+            if _NAMES_IN_YAML.search(Sample(path).head):
+                return read_manifest(path)
+        elif (manifest := read_manifest(path)).names:
+            return manifest
+    return None
 
 
 def _from_yaml(path: Path) -> Manifest:

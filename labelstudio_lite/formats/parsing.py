@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -194,8 +195,12 @@ def read_yaml(path: Path) -> Any:
     """Every value as text, so that a class named `no` or `1` stays one."""
     import yaml
 
+    text = read_text(path, MAX_SETTINGS_BYTES)
+    # PyYAML takes seconds to reach Python's own limit.
+    if max(accumulate(1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", text)), default=0) > MAX_DEPTH:
+        raise InputError(path, "the YAML is nested too deeply")
     try:
-        return yaml.load(read_text(path, MAX_SETTINGS_BYTES), yaml.BaseLoader)
+        return yaml.load(text, yaml.BaseLoader)
     except RecursionError:
         raise InputError(path, "the YAML is nested too deeply") from None
     except yaml.YAMLError as error:

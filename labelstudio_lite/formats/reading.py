@@ -17,12 +17,12 @@ from labelstudio_lite.formats.label_set import LabelSet, Part
 from labelstudio_lite.formats.parsing import BadRow, Row, count_titles, is_number, read_text, split_rows
 from labelstudio_lite.formats.pictures import PictureFinder, relative_name
 from labelstudio_lite.formats.rows import RowTable
-from labelstudio_lite.formats.wording import counted, examples
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.imagery import Header, read_header, upright_transform
 from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
+from labelstudio_lite.wording import counted, examples
 
 JOINED = "further part of a grouped polygon"
 _NAMED_FAULTS = 20
@@ -147,12 +147,19 @@ class Reading:
 
     @cached_property
     def manifest(self) -> manifests.Manifest | None:
+        """The file that names the classes. Where folders have their own, each must begin as the longest does."""
         labels = self.labels
         if labels.manifest and (given := manifests.read_manifest(labels.manifest)).names:
             return given
-        return manifests.nearest_manifest(
-            labels.parts[0].folder, labels.path if labels.path.is_dir() else labels.path.parent
-        )
+        top = labels.path if labels.path.is_dir() else labels.path.parent
+        found = manifests.nearest_manifests([part.folder for part in labels.parts], top)
+        longest = max(found, key=lambda manifest: len(manifest.names), default=None)
+        for other in found:
+            if longest and other.names != longest.names[: len(other.names)]:
+                raise InputError(
+                    other.path, f"it numbers the classes unlike {longest.path}; read each folder by itself"
+                )
+        return longest
 
     def finish(
         self,

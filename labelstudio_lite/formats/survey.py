@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
 
 from labelstudio_lite.formats.reading import unheld_of
-from labelstudio_lite.formats.wording import KIND_NAMES
+from labelstudio_lite.formats.registry import KIND_NAMES
 from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Kind
@@ -61,9 +62,7 @@ def survey(dataset: Dataset, progress: Progress) -> Summary:
     measured = in_pixels[dataset.image_index]
     xywha = shapes[measured & (shapes.kind == Kind.ROTATED)].xywha
     angles = ((xywha[:, 4] + 90 * (xywha[:, 2] < xywha[:, 3])).round(6) + 90) % 180 - 90
-    size_names = [f"{low}–{high}" for low, high in zip(SIZE_EDGES, SIZE_EDGES[1:], strict=False)] + [
-        f"{SIZE_EDGES[-1]}+"
-    ]
+    size_names = [f"{low}–{high}" for low, high in pairwise(SIZE_EDGES)] + [f"{SIZE_EDGES[-1]}+"]
     return Summary(
         format=dataset.format,
         images=len(dataset.images),
@@ -142,7 +141,7 @@ def _outside(dataset: Dataset) -> Bools:
     unknown = (1, 1) if dataset.normalised else (np.inf, np.inf)
     sizes = np.array([image.size or unknown for image in dataset.images], float).reshape(-1, 2)[dataset.image_index]
     bounds = dataset.shapes.bounds
-    found = (bounds[:, :2] < 0).any(axis=1) | (bounds[:, 2:] > sizes).any(axis=1)
+    found = np.asarray(((bounds[:, :2] < 0) | (bounds[:, 2:] > sizes)).any(axis=1))
     drawn = dataset.shapes[found].geometry
     frames = shapely.box(0, 0, *np.minimum(sizes[found], 1e10).T)
     found[found] = overlap.intersection_area(drawn, frames) < OUTSIDE_SHARE * overlap.area(drawn)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from labelstudio_lite.errors import Error
-from labelstudio_lite.formats.wording import counted
 from labelstudio_lite.geometry.boxes import AngleConvention
+from labelstudio_lite.wording import counted
 
 Pictures = Literal["copy", "link", "none"]
 SplitBy = Literal["auto", "image", "folder"]
@@ -63,11 +63,13 @@ class Account:
         return f"Written: {counted(self.written, 'object')} in {counted(self.images, 'image')}{splits}"
 
     @property
-    def changes(self) -> dict[str, Counter[str]]:
-        return {"Converted": +self.converted, "Clipped": +self.clipped, "Skipped": +self.skipped}
+    def lines(self) -> list[str]:
+        """Each reason, with its count."""
+        kinds = {"Converted": self.converted, "Clipped": self.clipped, "Skipped": self.skipped}
+        return [f"{title} {count:,}: {why}" for title, reasons in kinds.items() for why, count in reasons.items()]
 
     def __str__(self) -> str:
-        lines = [f"{self.headline}, as {self.format}, to {self.dest}"]
-        for title, reasons in self.changes.items():
-            lines += [f"{title}: {reasons.total():,}", *(f"  {count:,} × {why}" for why, count in reasons.items())]
-        return "\n".join(lines)
+        totals = (
+            f"{self.converted.total():,} converted, {self.clipped.total():,} clipped, {self.skipped.total():,} skipped"
+        )
+        return "\n  ".join([f"{self.headline}, as {self.format}, to {self.dest}; {totals}", *self.lines])

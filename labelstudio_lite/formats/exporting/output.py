@@ -1,6 +1,6 @@
 """Writing an export beside its destination and then putting it in place, without harm to files that are not ours.
 
-A record of each export's files tells the next one which it may replace. A file that was changed since is no longer ours.
+A record of each export's files tells the next one which it may replace. A file changed since is no longer ours.
 """
 
 import hashlib
@@ -16,12 +16,16 @@ import msgspec
 
 from labelstudio_lite import paths
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.formats.wording import examples
+from labelstudio_lite.formats.label_set import RECORD
 from labelstudio_lite.imagery import is_image
+from labelstudio_lite.wording import examples
 
-RECORD = ".labelstudio-lite-export"
 _COPIED = -1
 """In place of a checksum, for a picture: it holds nobody's work, and trainers repair pictures in place."""
+
+
+class WouldReplace(InputError):
+    """An export stopped, because it would replace files that may hold somebody's work."""
 
 
 class Output:
@@ -118,7 +122,7 @@ class Output:
     def _refuse(self, names: list[str]) -> None:
         if names and not self.overwrite:
             cause = f"this would replace {examples(names)}, which no export wrote or which changed since"
-            raise InputError(self.dest, f"{cause}; choose another destination, or --overwrite")
+            raise WouldReplace(self.dest, f"{cause}; choose another destination, or --overwrite")
 
     def _publish_file(self) -> None:
         (name,) = self._files

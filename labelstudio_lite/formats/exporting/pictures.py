@@ -9,9 +9,9 @@ from PIL import Image
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.exporting.job import Writing, joined
 from labelstudio_lite.formats.exporting.tiles import Tile
-from labelstudio_lite.formats.wording import counted, examples
 from labelstudio_lite.imagery import read_header
 from labelstudio_lite.imagery.loading import load_image
+from labelstudio_lite.wording import counted, examples
 
 
 def write_pictures(job: Writing) -> None:

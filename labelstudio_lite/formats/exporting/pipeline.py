@@ -16,11 +16,11 @@ from labelstudio_lite.formats.exporting.pictures import write_pictures
 from labelstudio_lite.formats.exporting.splits import with_split
 from labelstudio_lite.formats.exporting.tiles import tiled
 from labelstudio_lite.formats.reading import JOINED, unheld_of
-from labelstudio_lite.formats.registry import WRITERS, Writer, known_name
-from labelstudio_lite.formats.wording import KIND_NAMES, counted, examples
+from labelstudio_lite.formats.registry import KIND_NAMES, WRITERS, Writer, known_name
 from labelstudio_lite.labels import Dataset, Flag, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
+from labelstudio_lite.wording import counted, examples
 
 DEFAULT_SPLIT = (80, 20)
 
@@ -63,7 +63,7 @@ def write(
     account.images, account.written = len(job.dataset.images), len(job.dataset.shapes)
     splits = Counter(image.split for image in job.dataset.images)
     account.splits = {split: splits[split] for split in job.splits if split}
-    account.converted, account.clipped, account.skipped = account.changes.values()
+    account.converted, account.clipped, account.skipped = +account.converted, +account.clipped, +account.skipped
     account.notes[:0] = job.dataset.notes
     if output.replaced:
         account.notes.append(f"The earlier export here was replaced ({counted(output.replaced, 'file')}).")

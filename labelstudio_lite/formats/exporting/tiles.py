@@ -1,7 +1,7 @@
 """Cutting images into tiles, and half-labelled ones down to their finished areas."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ import shapely
 from labelstudio_lite.formats.exporting.options import Account, Options
 from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry import boxes, cutting
-from labelstudio_lite.geometry.arrays import Bools, Floats, Objects
+from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
@@ -69,7 +69,7 @@ def _spans(start: int, stop: int, options: Options) -> list[tuple[int, int]]:
 
 def _cut(shapes: Shapes, window: Window, min_visible: float, account: Account) -> tuple[Bools, Shapes]:
     bounds = shapes.bounds
-    kept = (bounds[:, :2] >= window[:2]).all(axis=1) & (bounds[:, 2:] <= window[2:]).all(axis=1)
+    kept = np.asarray(((bounds[:, :2] >= window[:2]) & (bounds[:, 2:] <= window[2:])).all(axis=1))
     crossing = np.flatnonzero(~kept)
     edge = shapes[crossing]
     visible = cutting.inside(edge.geometry, window)
@@ -82,7 +82,7 @@ def _cut(shapes: Shapes, window: Window, min_visible: float, account: Account) -
     return kept, cut_down(shapes, crossing[enough], visible[enough])[kept]
 
 
-def cut_down(shapes: Shapes, rows: Sequence[int] | np.ndarray, visible: Objects) -> Shapes:
+def cut_down(shapes: Shapes, rows: Ints, visible: Objects) -> Shapes:
     """The table with some rows reduced to their visible part. Each keeps its kind, and a rotated box its heading."""
     if not len(rows):
         return shapes

@@ -83,7 +83,7 @@ def read(job: Reading) -> Dataset:
 
 def _details(shape: _Shape) -> dict[str, Any]:
     ticked = shape.flags or {}
-    flags = sum(flag for name, flag in FLAG_NAMES.items() if ticked.get(name))
+    flags: int = sum(flag for name, flag in FLAG_NAMES.items() if ticked.get(name))
     flags |= Flag.DIFFICULT * bool(shape.difficult) | Flag.IGNORE * (shape.label == "__ignore__")
     attributes = {name: value for name, value in ticked.items() if name not in FLAG_NAMES} | (shape.attributes or {})
     attributes |= {

@@ -21,7 +21,7 @@ def write(job: Writing) -> None:
     job.account.converted["holes joined to the outline"] += int(has_holes(job.dataset.shapes).sum())
     for image, rows in job.each_image():
         width, height = image.size or (None, None)
-        content = {
+        content: dict[str, Any] = {
             "version": "5.0.0",
             "flags": {},
             "shapes": _entries(job.dataset.shapes[rows]),

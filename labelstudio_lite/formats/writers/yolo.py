@@ -59,9 +59,9 @@ def _xywh(bounds: Floats, scale: Floats) -> Floats:
 
 
 def _accepted(bounds: Floats, scale: Floats) -> Bools:
-    """Ultralytics checks the centre and the size of the enclosing box, not the corners. Older releases allow no margin."""
+    """Ultralytics checks the enclosing box's centre and size, not the corners. Older releases allow no margin."""
     xywh = _xywh(bounds, scale)
-    return ((xywh >= 0) & (xywh <= 1 + 1e-9)).all(axis=1)
+    return np.asarray(((xywh >= 0) & (xywh <= 1 + 1e-9)).all(axis=1))
 
 
 def _bring_inside(job: Writing, sizes: Floats) -> None:

@@ -1,0 +1,1 @@
+"""The Dataset panel, and the dialogs for import and export."""

@@ -1,8 +1,160 @@
-from PySide6.QtWidgets import QWidget
+"""What a layer holds and where it is likely to be wrong, and the way to import and export."""
 
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QSizePolicy, QWidget
+
+from labelstudio_lite.formats.survey import ANGLE_EDGES, SIZE_EDGES, Mistake, Summary
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.commands import Command
+from labelstudio_lite.gui.dataset.charts import ClassBars, Histogram
+from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows.convert import info
+
+_QUIET_MILLISECONDS = 400
+_LISTED = 1000
 
 
 class DatasetPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
+        self._session = session
+        self._job: Job | None = None
+        self._stale = True
+        self._shown: tuple[int, list[Mistake]] = (LABELS, [])
+        self.layer, self.headline, self.details = QComboBox(), widgets.label(), widgets.label("", "muted", wrap=True)
+        self.layer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.classes = ClassBars(lambda name: session.canvas.color_of(name))
+        self.sizes = Histogram([str(edge) for edge in SIZE_EDGES])
+        self.angles = Histogram(["" if edge % 45 else f"{edge}°" for edge in ANGLE_EDGES])
+        self.verdict, self.mistakes = widgets.label("", "muted", wrap=True), QListWidget()
+        self.mistakes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.mistakes.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.mistakes.setUniformItemSizes(True)
+        self.mistakes.setFixedHeight(132)
+        self._sections = {
+            chart: widgets.holding(widgets.column(widgets.label(title, "heading"), chart))
+            for title, chart in (
+                ("Size in pixels (√area)", self.sizes),
+                ("Angle of the long edge", self.angles),
+                ("Objects by class", self.classes),
+            )
+        }
+        buttons = widgets.row(
+            widgets.button("Import…", self.start_import, icon="tray-arrow-down"),
+            widgets.button("Export…", self.start_export, icon="tray-arrow-up"),
+        )
+        top = widgets.column(self.layer, self.headline, self.details, spacing=4)
+        checks = widgets.column(widgets.label("Likely mistakes", "heading"), self.verdict, self.mistakes)
+        self.setLayout(widgets.column(buttons, top, checks, *self._sections.values(), None, margin=10, spacing=12))
+
+        self._timer = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
+        self._timer.timeout.connect(self._count)
+        self.layer.activated.connect(self._count)
+        self.mistakes.itemClicked.connect(self._reveal)
+        self.mistakes.itemActivated.connect(self._reveal)
+        session.edited.connect(self._outdate)
+        session.opened.connect(self._reset)
+        session.closing.connect(self._timer.stop)
+        session.import_requested.connect(self.start_import)
+        self._show(LABELS, None)
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("import", "Import labels…", self.start_import, "Ctrl+I", "File:exchange", "tray-arrow-down"),
+            Command("export", "Export…", self.start_export, "Ctrl+E", "File:exchange", "tray-arrow-up"),
+        ]
+
+    def start_import(self, path: Path | None = None) -> None:
+        from labelstudio_lite.gui.dataset.import_dialog import ImportDialog
+
+        ImportDialog(self._session, self.window(), path).open()
+
+    def start_export(self) -> None:
+        from labelstudio_lite.gui.dataset.export_dialog import ExportDialog
+
+        ExportDialog(self._session, self.window()).open()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self._count()
+
+    def _reset(self) -> None:
+        self.layer.clear()
+        self._show(LABELS, None)
+        self._stale = True
+        if self.isVisible():
+            self._count()
+
+    def _outdate(self) -> None:
+        self._stale = True
+        if self.isVisible():
+            self._timer.start()
+
+    def _count(self) -> None:
+        if not self._session.is_open:
+            return
+        chosen = self.layer.currentData()
+        self.layer.clear()
+        for id, entry in self._session.project.layers.items():
+            self.layer.addItem(entry.name, id)
+        self.layer.setCurrentIndex(max(0, self.layer.findData(chosen)))
+        self.layer.setVisible(self.layer.count() > 1)
+        project, layer, self._stale = self._session.project, self.layer.currentData(), False
+        if self._job:
+            self._job.cancel()
+        self._job = self._session.jobs.start(
+            "",
+            lambda progress: info(project.dataset(layer, unfinished=True), progress=progress),
+            lambda summary: self._show(layer, summary),
+        )
+
+    def _show(self, layer: int, summary: Summary | None) -> None:
+        """None stands for a count that is under way."""
+        self.headline.setText("Counting…")
+        self.details.clear()
+        charts = (summary.sizes, summary.angles, summary.per_class) if summary else ({}, {}, {})
+        for (chart, section), counts in zip(self._sections.items(), charts, strict=True):
+            chart.show_counts(counts)
+            section.setVisible(bool(counts))
+        self._list(layer, summary.mistakes if summary else [])
+        self.verdict.setVisible(summary is not None)
+        if summary:
+            total = len(self._session.project.images)
+            self.headline.setText(
+                f"{counted(summary.objects, 'object')} on {summary.images:,} of {counted(total, 'image')}"
+            )
+            parts = [counted(count, kind) for kind, count in summary.shapes.items()]
+            parts += [f"{split} {count:,}" for split, count in summary.splits.items()]
+            self.details.setText("  ·  ".join(parts) or "Draw a shape, or import labels.")
+
+    def _list(self, layer: int, mistakes: list[Mistake]) -> None:
+        if (layer, mistakes) != self._shown:
+            self._shown, place = (layer, mistakes), self.mistakes.verticalScrollBar().value()
+            self.mistakes.clear()
+            for mistake in mistakes[:_LISTED]:
+                text = "  ·  ".join(filter(None, (mistake.kind.capitalize(), mistake.label, mistake.image)))
+                QListWidgetItem(text, self.mistakes).setToolTip(widgets.tooltip(text))
+            self.mistakes.doItemsLayout()
+            self.mistakes.verticalScrollBar().setValue(place)
+        self.mistakes.setVisible(bool(mistakes))
+        listed = (
+            f"The first {_LISTED:,} of {len(mistakes):,}" if len(mistakes) > _LISTED else f"{len(mistakes):,} found"
+        )
+        self.verdict.setText(f"{listed}. Click one to see it." if mistakes else "None found.")
+
+    def _reveal(self, item: QListWidgetItem) -> None:
+        layer, mistakes = self._shown
+        mistake = mistakes[self.mistakes.row(item)]
+        if mistake.shape is None or layer not in self._session.project.layers:
+            self._session.go_to(mistake.image)
+        else:
+            self._session.reveal(mistake.image, layer, mistake.shape)
+        self._session.canvas.setFocus()  # so that Del acts on the shape

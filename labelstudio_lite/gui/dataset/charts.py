@@ -1,0 +1,81 @@
+"""Small bar charts that follow the theme."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from labelstudio_lite.gui import theme, widgets
+from labelstudio_lite.wording import counted
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+class ClassBars(QWidget):
+    """A row for each class: its name, a bar in its colour, and its count."""
+
+    def __init__(self, color_of: Callable[[str], QColor]) -> None:
+        super().__init__()
+        self.counts: dict[str, int] = {}
+        self._color_of = color_of
+
+    def show_counts(self, counts: dict[str, int]) -> None:
+        self.counts = dict(sorted(counts.items(), key=lambda item: -item[1]))
+        self.setFixedHeight(len(counts) * (self.fontMetrics().height() + 4))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        metrics, most = self.fontMetrics(), max(self.counts.values(), default=1)
+        step, figures = metrics.height() + 4, metrics.horizontalAdvance(f"{most:,}") + 8
+        names = min(self.width() * 2 // 5, max(map(metrics.horizontalAdvance, self.counts), default=0) + 10)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for index, (name, count) in enumerate(self.counts.items()):
+                line = QRectF(0, index * step, self.width(), step)
+                painter.setPen(QColor(theme.colors["text"]))
+                painter.drawText(line, _LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, names - 8))
+                painter.drawText(line, _RIGHT, f"{count:,}")
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(self._color_of(name))
+                length = max(2, (self.width() - names - figures) * count / most)
+                painter.drawRoundedRect(QRectF(names, line.center().y() - 4, length, 8), 2, 2)
+
+
+class Histogram(QWidget):
+    """Columns above an axis. `ticks` names the left edge of each, and pointing at one tells its count."""
+
+    def __init__(self, ticks: list[str]) -> None:
+        super().__init__()
+        self.counts: dict[str, int] = {}
+        self._ticks = ticks
+        self.setFixedHeight(52 + 2 * self.fontMetrics().height())
+
+    def show_counts(self, counts: dict[str, int]) -> None:
+        self.counts = counts
+        self.update()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and self.counts:
+            name, count = list(self.counts.items())[event.x() * len(self.counts) // (self.width() + 1)]
+            QToolTip.showText(event.globalPos(), widgets.tooltip(f"{name}: {counted(count, 'object')}"), self)
+            return True
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text, most = self.fontMetrics().height(), max(self.counts.values(), default=1)
+        step, floor = self.width() / len(self._ticks), self.height() - text - 2
+        with QPainter(self) as painter:
+            font = painter.font()
+            font.setPointSizeF(font.pointSizeF() * 0.85)
+            painter.setFont(font)
+            painter.setPen(QColor(theme.colors["muted"]))
+            painter.fillRect(QRectF(0, floor, self.width(), 1), QColor(theme.colors["line"]))
+            for index, (tick, count) in enumerate(zip(self._ticks, self.counts.values(), strict=False)):
+                height = count and max(1, (floor - text) * count / most)
+                painter.fillRect(QRectF(index * step, floor - height, step - 2, height), QColor(theme.colors["accent"]))
+                painter.drawText(QRectF(index * step, floor + 2, 2 * step, text), _LEFT, tick)
+                if count and painter.fontMetrics().horizontalAdvance(str(count)) <= step:
+                    above = QRectF(index * step - 1, floor - height - text, step, text)
+                    painter.drawText(above, Qt.AlignmentFlag.AlignCenter, str(count))

@@ -1,0 +1,171 @@
+"""Choosing how to export, and the account at the end."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
+
+from labelstudio_lite.formats import WRITERS
+from labelstudio_lite.formats.exporting.options import Account
+from labelstudio_lite.formats.exporting.output import WouldReplace
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.dataset.dialogs import Dialog, choice, report_box, spin
+from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels import Kind
+from labelstudio_lite.labels.layers import LABELS, Stage
+from labelstudio_lite.workflows.convert import export
+
+_PICTURES = {"copy": "Copy them", "link": "Link to them", "none": "Leave them out"}
+_SPLITS = {"auto": "Automatic", "new": "Draw a new split", "train": "Everything in train"}
+_GROUPS = {"auto": "By folder, if there are enough", "folder": "By folder", "image": "By image"}
+_ANGLES = {
+    "heading": "Heading, −180° to 180°",
+    "long-edge": "Long edge, −90° to 90°",
+    "opencv": "OpenCV, −90° to 0°",
+    "opencv-4.5": "OpenCV 4.5.1 to 4.12, 0° to 90°",
+}
+_LIKELY = {Kind.BOX: "yolo", Kind.ROTATED: "yolo-obb", Kind.POLYGON: "yolo-seg"}
+
+
+class ExportDialog(Dialog):
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent, "Export")
+        self._session, self._window, project = session, parent, session.project
+        kinds = project.shapes(session.image).kind if session.image else ()
+        likely = _LIKELY[Kind(max(kinds))] if len(kinds) else "coco"
+        titles = {name: writer.title for name, writer in WRITERS.items()}
+        self.format = choice(titles, session.settings.get("export-format", likely))
+        self.layer = choice({id: layer.name for id, layer in project.layers.items()}, LABELS)
+        self.dest, self.pictures = QLineEdit(), choice(_PICTURES)
+        self.unfinished = QCheckBox("Include images that are not marked done")
+        self.split, self.split_by = choice(_SPLITS), choice(_GROUPS)
+        self.val, self.test = spin(0, 50, 20, "val ", " %"), spin(0, 45, 0, "test ", " %")
+        self.seed = spin(0, 9999, 0, "seed ")
+        self.tiled, self.tile = QCheckBox("Cut the pictures into tiles"), spin(64, 16384, 1024, "size ", " px")
+        self.overlap, self.visible = spin(0, 921, 200, "overlap ", " px"), spin(0, 100, 30, "keep from ", " % visible")
+        self.angle, self.hint = choice(_ANGLES), widgets.label("", "muted", wrap=True)
+        self._shares = widgets.holding(widgets.row(self.val, self.test, self.seed))
+        self._tiles = widgets.holding(widgets.row(self.tile, self.overlap, self.visible))
+        for title, field in (
+            ("Format", self.format),
+            ("To", widgets.holding(widgets.row(self.dest, widgets.button("Folder…", self._choose_folder)))),
+            ("Layer", self.layer),
+            ("", self.unfinished),
+            ("Pictures", self.pictures),
+            ("Angles", self.angle),
+            ("Split", self.split),
+            ("", self._shares),
+            ("", self.split_by),
+            ("Tiles", self.tiled),
+            ("", self._tiles),
+        ):
+            self.form.addRow(title, field)
+        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+        self.confirm = self.arrange([self.hint], "Export", self._export)
+        self._suggested = ""
+        for box in (self.format, self.layer, self.split, self.pictures):
+            box.currentIndexChanged.connect(self._update)
+        self.tiled.toggled.connect(self._update)
+        self.dest.textChanged.connect(self._update)
+        self.tile.valueChanged.connect(lambda size: self.overlap.setMaximum(int(size * 0.9)))
+        self._suggest()
+        self.format.currentIndexChanged.connect(self._suggest)
+
+    def _suggest(self) -> None:
+        """Beside the project's folder, since pictures inside it would join the project."""
+        if self.dest.text() == self._suggested:
+            folder = self._session.project.folder
+            self._suggested = str(folder.parent / f"{folder.name}-{self.format.currentData()}")
+            self.dest.setText(self._suggested)
+
+    def _choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Export into", str(self._path().parent)):
+            self.dest.setText(folder)
+
+    def _path(self) -> Path:
+        return self._session.project.folder.parent / Path(self.dest.text().strip().strip('"')).expanduser()
+
+    def _update(self) -> None:
+        project, writer = self._session.project, WRITERS[self.format.currentData()]
+        statuses = project.statuses(self.layer.currentData()).values()
+        pictured, split = writer.pictures is not None, self.split.currentData()
+        for field, shown in (
+            (self.layer, len(project.layers) > 1),
+            (self.unfinished, any(status.stage == Stage.DONE or status.areas for status in statuses)),
+            (self.pictures, pictured),
+            (self.angle, writer.module == "csv"),
+            (self._shares, split == "new"),
+            (self.split_by, split == "new"),
+            (self.tiled, pictured),
+            (self._tiles, pictured and self.tiled.isChecked()),
+        ):
+            self.form.setRowVisible(field, shown)
+        kept = "An imported split is kept" + ("; without one, a fifth goes to val." if writer.needs_val else ".")
+        hints = {"auto": kept, "new": "Splitting by folder keeps each flight on one side.", "train": ""}
+        inside = pictured and self.pictures.currentData() != "none" and self._path().is_relative_to(project.folder)
+        self.hint.setText(
+            "This is inside the project's folder, so the exported pictures would join it." if inside else hints[split]
+        )
+        self.confirm.setEnabled(bool(self.dest.text().strip()))
+        self.form.activate()
+        self.resize(self.width(), self.sizeHint().height())
+
+    def _export(self) -> None:
+        session, format, split = self._session, self.format.currentData(), self.split.currentData()
+        val, test = (self.val.value(), self.test.value()) if split == "new" else (0, 0)
+        run = partial(
+            export,
+            session.project,
+            self._path(),
+            format,
+            layer=self.layer.currentText(),
+            unfinished=self.unfinished.isChecked(),
+            pictures=self.pictures.currentData(),
+            split=None if split == "auto" else (100 - val - test, val, test),
+            resplit=split != "auto",
+            split_by=self.split_by.currentData(),
+            seed=self.seed.value(),
+            tile=self.tile.value() if self.tiled.isChecked() and self.form.isRowVisible(self.tiled) else None,
+            overlap=self.overlap.value(),
+            min_visible=self.visible.value() / 100,
+            angle=self.angle.currentData(),
+        )
+        session.settings.set("export-format", format)
+        _start(session, self._window, run)
+        self.accept()
+
+
+def _start(session: Session, window: QWidget, run: Callable[..., Account], overwrite: bool = False) -> None:
+    """In the background, so that work goes on meanwhile."""
+
+    def failed(error: Exception) -> None:
+        again = {"Replace them": lambda: _start(session, window, run, True)} if isinstance(error, WouldReplace) else {}
+        session.warn(f"Nothing was exported. {error}", dict(again))
+
+    session.jobs.start(
+        "Exporting",
+        lambda progress: run(overwrite=overwrite, progress=progress),
+        lambda account: AccountDialog(window, account).show(),
+        failed,
+    )
+
+
+class AccountDialog(Dialog):
+    def __init__(self, parent: QWidget, account: Account) -> None:
+        super().__init__(parent, "Export finished")
+        self.text = report_box()
+        changes = account.lines or ["Nothing was converted, clipped or skipped."]
+        self.text.setPlainText("\n".join([*changes, "", *account.notes]).strip())
+        folder = QUrl.fromLocalFile(account.dest if account.dest.is_dir() else account.dest.parent)
+        where = widgets.Line("muted")
+        where.show_text(f"{WRITERS[account.format].title}, in {account.dest}")
+        head = widgets.column(widgets.label(account.headline, "heading"), where, spacing=2)
+        self.arrange(
+            [head, self.text],
+            "Close",
+            self.accept,
+            widgets.button("Show the folder", lambda: QDesktopServices.openUrl(folder)),
+        )
