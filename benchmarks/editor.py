@@ -14,6 +14,7 @@ faster peer's time over ours.
 """
 
 import argparse
+import compileall
 import json
 import os
 import shutil
@@ -140,6 +141,7 @@ def main() -> None:
     parser.add_argument("--labelme", metavar="PYTHON")
     parser.add_argument("--xanylabeling", metavar="PYTHON")
     options = parser.parse_args()
+    compileall.compile_dir(Path(lsl.__file__).parent, quiet=1)  # as pip has done for the peers
     sys.dont_write_bytecode = True
     with virtual_screen():
         result = time_ours(options)

@@ -63,7 +63,7 @@ class Desk:
     scale: float = 1.0
     """Screen pixels to one image pixel."""
     shown: dict[int, Shapes] = field(default_factory=dict)
-    """For each visible layer, the shapes that pass the filters."""
+    """For each visible layer, the shapes that pass the filters, in order of id."""
     done_areas: tuple[Area, ...] = ()
     target: int = LABELS
     """The layer that new shapes go to."""
@@ -77,12 +77,14 @@ class Desk:
     pixels: Callable[[Area, float], Pixels | None] = lambda area, scale: None
     """A rectangle of the picture as RGB, at a scale."""
 
+    _selected: tuple[object, object, Shapes] = (None, None, Shapes.empty())
+
     @property
     def selected(self) -> Shapes:
-        shapes = self.shown.get(self.selection.layer)
-        if shapes is None or not len(self.selection.ids):
-            return Shapes.empty()
-        return shapes[np.isin(shapes.id, self.selection.ids)]
+        shapes = self.shown.get(self.selection.layer, Shapes.empty())
+        if self._selected[0] is not shapes or self._selected[1] is not self.selection:
+            self._selected = (shapes, self.selection, shapes[shapes.rows_of(self.selection.ids)])
+        return self._selected[2]
 
     def select(self, layer: int, shapes: Shapes) -> None:
         self.selection = Selection(layer, shapes.id)

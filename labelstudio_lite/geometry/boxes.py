@@ -34,8 +34,8 @@ def corners_from_xyxy(xyxy: ArrayLike) -> Floats:
 
 def xyxy_from_corners(corners: Floats) -> Floats:
     """(N, 4, 2) to the (N, 4) upright boxes that enclose them."""
-    a, b, c, d = corners.transpose(1, 0, 2)  # several times faster than min() along a short axis
-    return np.hstack([np.minimum(np.minimum(a, b), np.minimum(c, d)), np.maximum(np.maximum(a, b), np.maximum(c, d))])
+    planes = np.ascontiguousarray(corners.transpose(1, 2, 0))  # many times faster than min() along a short axis
+    return np.ascontiguousarray(np.vstack([planes.min(axis=0), planes.max(axis=0)]).T)
 
 
 def corners_from_xywha(xywha: ArrayLike) -> Floats:

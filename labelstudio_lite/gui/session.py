@@ -77,7 +77,7 @@ class Session(QObject):
 
     @property
     def is_open(self) -> bool:
-        return self.project.folder != NOWHERE
+        return self.project.folder is not NOWHERE
 
     @property
     def image(self) -> str:

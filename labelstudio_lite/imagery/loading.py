@@ -120,7 +120,7 @@ def _raster_pixels(raster: Any) -> Pixels:
     return np.dstack(planes * (3 // len(planes)))
 
 
-def _stretch(band: np.ma.MaskedArray[Any, Any]) -> Pixels:
+def _stretch(band: "np.ma.MaskedArray[Any, Any]") -> Pixels:
     """Spread the middle 99% of the values over 8 bits. No-data is black."""
     values: NDArray[np.float32] = band.astype(np.float32).filled(np.nan)
     sample = values.ravel()[:: max(1, values.size // 1_000_000) | 1]

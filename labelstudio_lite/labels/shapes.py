@@ -117,10 +117,13 @@ class Shapes:
 
     def __getitem__(self, rows: int | np.integer[Any] | slice | Sequence[int] | Ints | Bools) -> Shapes:
         """Always a table, even for one row."""
-        index: Any = rows if isinstance(rows, slice) else np.atleast_1d(rows)
-        if not isinstance(index, slice):
-            index = np.arange(len(self))[index] if index.dtype == bool else index.astype(np.intp, copy=False)
-        return Shapes(*(getattr(self, name)[index] for name in _COLUMNS))
+        if isinstance(rows, slice):
+            return Shapes(*(getattr(self, name)[rows] for name in _COLUMNS))
+        index = np.atleast_1d(rows)
+        if index.dtype == bool and len(index) != len(self):
+            raise IndexError(f"a mask of {len(index)} rows for {len(self)} shapes")
+        index = index.nonzero()[0] if index.dtype == bool else index.astype(np.intp, copy=False)
+        return Shapes(*(_take(getattr(self, name), index) for name in _COLUMNS))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Shapes) and all(
@@ -142,6 +145,11 @@ class Shapes:
     def bounds(self) -> Floats:
         """(N, 4) left, top, right, bottom."""
         return boxes.xyxy_from_corners(self.corners)
+
+    @cached_property
+    def _sides(self) -> Floats:
+        """`bounds` laid out for scanning."""
+        return np.ascontiguousarray(self.bounds.T)
 
     @cached_property
     def geometry(self) -> Objects:
@@ -182,13 +190,18 @@ class Shapes:
 
     def within(self, xyxy: Sequence[float] | Floats) -> Bools:
         """Which rows have bounds that touch the rectangle."""
-        left, top, right, bottom = self.bounds.T
+        left, top, right, bottom = self._sides
         return (left <= xyxy[2]) & (right >= xyxy[0]) & (top <= xyxy[3]) & (bottom >= xyxy[1])
 
     def centred_in(self, areas: ArrayLike) -> Bools:
         """Which rows have their centre in any of the (K, 4) rectangles."""
         centres, rectangles = self.corners.mean(axis=1)[:, None], np.reshape(areas, (-1, 4))
         return np.asarray(((centres >= rectangles[:, :2]) & (centres <= rectangles[:, 2:])).all(axis=2).any(axis=1))
+
+    def rows_of(self, ids: Ints) -> Ints:
+        """In a table that is in order of id, the rows of those ids that it has."""
+        rows = np.searchsorted(self.id, ids).clip(max=len(self) - 1)
+        return np.sort(rows[self.id[rows] == ids]) if len(self) else rows[:0]
 
     def by_id(self) -> Shapes:
         return self[np.argsort(self.id, kind="stable")] if (np.diff(self.id) < 0).any() else self
@@ -246,6 +259,12 @@ _ROW_SHAPES = {"corners": (4, 2), "stated": (5,)}
 def _column(name: str, value: Any, count: int) -> NDArray[Any]:
     """A read-only column. One value for all rows is stored once."""
     return np.broadcast_to(np.asarray(value, dtype=_TYPES[name]), (count, *_ROW_SHAPES.get(name, ())))
+
+
+def _take(column: NDArray[Any], index: Ints) -> NDArray[Any]:
+    if column.strides[0] == 0 and len(index) <= len(column):
+        return column[: len(index)]  # one value for all rows stays stored once
+    return column.take(index, axis=0) if column.flags.c_contiguous else column[index]
 
 
 _EMPTY = Shapes.boxes([], "")

@@ -66,6 +66,8 @@ class Feed(QObject):
             self.message = str(error) if self._file.exists() else missing
             canvas.update()
             return
+        if old and (new := canvas.scene.picture) is not old:
+            new.levels.update(old.levels | new.levels)
         if canvas.scene.picture is not old and not (old and old.is_sharp_at(canvas.view.zoom)):
             canvas.redraw()
         if not self._settled.isActive() and old is None:

@@ -13,7 +13,7 @@ from labelstudio_lite.labels import Flag, Shapes
 
 # In the widget's pixels.
 HEIGHT, MAX_WIDTH = 15, 120
-LEAST_SHAPE = 44
+LEAST_SHAPE, OVERHANG = 44, 12
 MOST_NEAR = 400
 """Where more large shapes than this crowd one tile, none has room."""
 
@@ -51,24 +51,30 @@ def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom:
 
     That depends only on a shape's neighbours, so separate tiles agree.
     """
-    reach = np.array([-MAX_WIDTH, -HEIGHT - 2, MAX_WIDTH, HEIGHT + 2]) * ratio / zoom
-    others: Floats | None = None
+    overhang, height = OVERHANG * ratio / zoom, (HEIGHT + 2) * ratio / zoom
     for layer in layers:
-        rows = np.flatnonzero(layer.shapes.within(area + reach))
+        rows = np.flatnonzero(layer.shapes.within(area + (-overhang, 0, overhang, height)))
         bounds = layer.shapes.bounds[rows] * zoom
-        large = ((bounds[:, 2:] - bounds[:, :2]).max(axis=1) >= LEAST_SHAPE * ratio) & (layer.color[rows] != HIDDEN)
+        large = np.maximum(*(bounds[:, 2:] - bounds[:, :2]).T) >= LEAST_SHAPE * ratio
+        large &= (bounds[:, 1] >= area[1] * zoom) & (layer.color[rows] != HIDDEN)
         if not 0 < large.sum() <= MOST_NEAR:
             continue
-        if others is None:
-            others = np.concatenate([o.shapes.bounds[o.shapes.within(area + 2 * reach)] for o in layers]) * zoom
         rows, bounds = rows[large], bounds[large]
+        around = (
+            bounds[:, 0].min() / zoom - overhang,
+            area[1] - height,
+            bounds[:, 2].max() / zoom + overhang,
+            area[3] + height,
+        )
+        others = np.concatenate([other.shapes.bounds[other.shapes.within(around)] for other in layers]) * zoom
         middle, bottom = (bounds[:, 0] + bounds[:, 2]) / 2, bounds[:, 1] - 1
         top = bottom - HEIGHT * ratio
         # For each shape, how far it is from the middle of its name to the nearest shape in the name's way.
-        level = (others[:, 1] < bottom[:, None]) & (others[:, 3] > top[:, None])
-        level &= (others[:, 1] > top[:, None]) | (others[:, 3] < bounds[:, 3:])
-        gap = np.maximum(others[:, 0] - middle[:, None], middle[:, None] - others[:, 2])
-        room = np.minimum(2 * np.where(level, gap, np.inf).min(axis=1), bounds[:, 2] - bounds[:, 0] + 20 * ratio)
+        name, other = np.nonzero((others[:, 1] < bottom[:, None]) & (others[:, 3] > top[:, None]))
+        in_way = (others[other, 1] > top[name]) | (others[other, 3] < bounds[name, 3])
+        name, other = name[in_way], other[in_way]
+        room = bounds[:, 2] - bounds[:, 0] + 2 * OVERHANG * ratio
+        np.minimum.at(room, name, 2 * np.maximum(others[other, 0] - middle[name], middle[name] - others[other, 2]))
         for index in np.flatnonzero(room > 16 * ratio):
             image = tag(describe(layer.shapes, rows[index]), int(layer.color[rows[index]]), ratio)
             if image.width() <= room[index]:

@@ -192,7 +192,7 @@ class Minimap:
             return
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(rect.adjusted(-2, -2, 2, 2), QColor(theme.colors["window"]))
-        painter.drawImage(rect, picture.levels[max(picture.levels)])
+        painter.drawImage(rect, picture.level(self.SIDE * view.ratio / max(picture.size))[1])
         left, top, right, bottom = view.visible * self.SIDE / max(picture.size)
         shown = QRectF(QPointF(left, top), QPointF(right, bottom)).translated(rect.topLeft()) & QRectF(rect)
         painter.setPen(QPen(QColor("white"), 1.5))

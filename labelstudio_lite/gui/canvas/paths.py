@@ -10,32 +10,29 @@ from labelstudio_lite.geometry.arrays import Bools, Floats, Objects
 from labelstudio_lite.labels import Kind, Shapes
 
 # How QDataStream lays out a path: a count, the elements, the start of the last subpath, and the fill rule.
-_ELEMENT = np.dtype([("is_line", "<i4"), ("xy", "<f8", 2)])
+_ELEMENT = np.dtype([("is_line", "<i4"), ("xy", "<c16")])  # numpy copies a complex far faster than a pair
 _WINDING_FILL = np.array([0, 1], "<i4").tobytes()
-_CLOSED = [0, 1, 2, 3, 0]
-_FAR = 1e6
+CLOSED = [0, 1, 2, 3, 0]
+_FAR = 1e7
 
 
 def path_of(shapes: Shapes, scale: float = 1, offset: ArrayLike = (0, 0), *, for_fill: bool = False) -> QPainterPath:
     """Their outlines, scaled and then moved."""
-    return outline_path(shapes.corners, shapes.outline, shapes.kind == Kind.POLYGON, scale, offset, for_fill=for_fill)
-
-
-def outline_path(
-    corners: Floats, outlines: Objects, drawn: Bools, scale: float, offset: ArrayLike, *, for_fill: bool = False
-) -> QPainterPath:
-    """As `path_of`, from the columns that it needs."""
-    if not drawn.any():
-        return lines_path(corners[:, _CLOSED] * scale + offset)
-    points, starts = _rings(shapely.orient_polygons(outlines[drawn]) if for_fill else outlines[drawn])
-    points = points * scale + offset
-    cells = np.floor(points)
-    keep = starts | np.roll(starts, -1)
-    keep[1:] |= (cells[1:] != cells[:-1]).any(axis=1)  # vertices that share a pixel with the last add nothing
-    path = _path(points[keep], starts[keep])
-    if not drawn.all():
-        path.addPath(lines_path(corners[~drawn][:, _CLOSED] * scale + offset))
+    drawn = shapes.kind == Kind.POLYGON
+    path = lines_path(shapes.corners[~drawn][:, CLOSED] * scale + offset)
+    if drawn.any():
+        outlines = shapes.outline[drawn]
+        path.addPath(polygons_path(shapely.orient_polygons(outlines) if for_fill else outlines, scale, offset))
     return path
+
+
+def polygons_path(outlines: Objects, scale: float, offset: ArrayLike) -> QPainterPath:
+    points, starts = _rings(outlines)
+    points = points * scale + offset
+    cells = np.floor(points) @ (1, _FAR)
+    keep = starts | np.roll(starts, -1)
+    keep[1:] |= cells[1:] != cells[:-1]  # vertices that share a pixel with the last add nothing
+    return _path(points.compress(keep, axis=0), starts[keep])
 
 
 def lines_path(lines: Floats) -> QPainterPath:
@@ -58,7 +55,8 @@ def _rings(outlines: Objects) -> tuple[Floats, Bools]:
 def _path(points: Floats, starts: Bools) -> QPainterPath:
     path, elements = QPainterPath(), np.empty(len(points), _ELEMENT)
     if len(points):
-        elements["is_line"], elements["xy"] = ~starts, points.clip(-_FAR, _FAR)
+        elements["is_line"] = ~starts
+        elements["xy"] = np.ascontiguousarray(points.clip(-_FAR, _FAR)).view(np.complex128).ravel()
         data = QByteArray(len(points).to_bytes(4, "little") + elements.tobytes() + _WINDING_FILL)
         stream = QDataStream(data)
         stream.setByteOrder(QDataStream.ByteOrder.LittleEndian)

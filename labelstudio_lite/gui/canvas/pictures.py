@@ -9,15 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from labelstudio_lite.geometry.arrays import Pixels
 from labelstudio_lite.imagery.loading import load_image, read_header
 from labelstudio_lite.labels.layers import Area
 
-SMALLEST_LEVEL = 256
-_STRIP_PIXELS = 250_000
+_STRIP_PIXELS = 60_000
 
 
 def pixels_of(image: QImage) -> Pixels:
@@ -39,32 +38,39 @@ def to_qimage(source: Image.Image) -> QImage:
 class Picture:
     size: tuple[int, int]
     levels: dict[int, QImage]
-    """By how many times they are reduced: powers of two."""
+    """By how many times they are reduced: powers of two. Coarser ones are added as they are needed."""
 
     @classmethod
     def read(cls, file: Path, room: tuple[float, float] | None) -> Picture:
         """As coarse as will do to fill `room`, or without one in full."""
-        reduce = 1 if room is None else _reduction(min(np.divide(room, read_header(file).size)))
-        source, header = load_image(file, reduce)
+        wanted = 1 if room is None else _reduction(min(np.divide(room, read_header(file).size)))
+        source, header = load_image(file, wanted)
         factor = 1 << round(np.log2(max(header.size) / max(source.size)))
         levels = {factor: to_qimage(source)}
-        while max(source.size) > SMALLEST_LEVEL:
-            source, factor = source.reduce(2), factor * 2
-            levels[factor] = to_qimage(source)
+        if wanted > factor:
+            levels[wanted] = to_qimage(source.reduce(wanted // factor))
         return cls(header.size, levels)
 
     def is_sharp_at(self, zoom: float) -> bool:
         return min(self.levels) <= _reduction(zoom)
 
+    def level(self, zoom: float) -> tuple[int, QImage]:
+        """The coarsest that is sharp at this zoom, or else the finest."""
+        factor = max(_reduction(zoom), min(self.levels))
+        if factor not in self.levels:
+            finer = self.levels[max(known for known in self.levels if known < factor)]
+            width, height = (-(-side // factor) for side in self.size)
+            self.levels[factor] = finer.scaled(width, height, mode=Qt.TransformationMode.SmoothTransformation)
+        return factor, self.levels[factor]
+
     def paint(self, painter: QPainter, zoom: float, *, smooth: bool = True) -> None:
         """With the picture's origin at the painter's."""
-        factor = min(max(_reduction(zoom), min(self.levels)), max(self.levels))
-        painter.save()
+        factor, image = self.level(zoom)
         # Far in, square pixels show exactly where an edge lies.
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth and (zoom < 6 or factor > 1))
-        painter.setClipRect(QRectF(0, 0, self.size[0] * zoom, self.size[1] * zoom), Qt.ClipOperation.IntersectClip)
-        painter.scale(zoom * factor, zoom * factor)
-        painter.drawImage(QPointF(), self.levels[factor])
+        painter.save()
+        painter.scale(zoom * self.size[0] / image.width(), zoom * self.size[1] / image.height())
+        painter.drawImage(QPointF(), image)
         painter.restore()
 
     def crop(self, area: Area, zoom: float) -> Pixels:

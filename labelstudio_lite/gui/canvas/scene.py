@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen
 
-from labelstudio_lite.geometry.arrays import Floats, Ints
+from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
 from labelstudio_lite.gui import theme
 from labelstudio_lite.gui.canvas import names
-from labelstudio_lite.gui.canvas.paths import lines_path, outline_path, path_of
+from labelstudio_lite.gui.canvas.paths import CLOSED, lines_path, path_of, polygons_path
 from labelstudio_lite.gui.canvas.pictures import Picture, pixels_of
 from labelstudio_lite.gui.canvas.styles import DASHES, HIDDEN, Look, Stroke, Styled
 from labelstudio_lite.labels import Flag, Kind
@@ -80,35 +80,38 @@ class Scene:
             painter.fillPath(path_of(layer.shapes[ignored], zoom, for_fill=True), hatch)
         for color, _, group in _groups(layer, rows) if self.look.fill else ():
             color.setAlphaF(self.look.fill / 100)
-            painter.fillPath(path_of(layer.shapes[group], zoom, for_fill=True), color)
+            painter.fillPath(path_of(layer.shapes[rows[group]], zoom, for_fill=True), color)
 
     def _outline(self, painter: QPainter, near: list[tuple[Styled, Ints]], rect: QRect, zoom: float) -> None:
         """Qt draws one-pixel lines several times faster than wider ones, so we draw those and stamp them repeatedly."""
-        width = round((2 if self.typical_size * zoom / self.ratio >= BOLD_FROM else 1) * self.ratio - 0.01)
+        bold = self.typical_size * zoom / self.ratio >= BOLD_FROM
+        width = max(1, round((2 if bold else 1) * self.ratio - 0.01))
         lines = QImage(rect.size(), QImage.Format.Format_ARGB32_Premultiplied)
         lines.fill(0)
-        offset = np.array([-rect.left(), -rect.top()]) - (width - 1) / 2
         with QPainter(lines) as pen:
             pen.setRenderHint(QPainter.RenderHint.Antialiasing)
+            pen.translate(-rect.left() - (width - 1) / 2, -rect.top() - (width - 1) / 2)
             for layer, rows in near:
-                shapes = layer.shapes
+                shapes, kind = layer.shapes, layer.shapes.kind[rows]
+                corners, drawn = shapes.corners.take(rows, axis=0) * zoom, kind == Kind.POLYGON
+                boxes = self._with_heading(corners, kind) if bold else corners.take(CLOSED, axis=1)
                 for color, stroke, group in _groups(layer, rows):
-                    corners, kind = shapes.corners[group], shapes.kind[group]
-                    path = outline_path(corners, shapes.outline[group], kind == Kind.POLYGON, zoom, offset)
-                    if width > 1 or self.ratio > 1:
-                        path.addPath(lines_path(self._heading_marks(corners[kind == Kind.ROTATED] * zoom) + offset))
-                    pen.strokePath(path, thin_pen(color, stroke, width / 2 if width > 1 else 0.6))
+                    ink = thin_pen(color, stroke, width / 2 if width > 1 else 0.6)
+                    if (chosen := group & ~drawn).any():
+                        pen.strokePath(lines_path(boxes.compress(chosen, axis=0)), ink)
+                    if (chosen := group & drawn).any():
+                        pen.strokePath(polygons_path(shapes.outline[rows[chosen]], zoom, 0), ink)
         for x in range(width):
             for y in range(width):
                 painter.drawImage(rect.topLeft() + QPoint(x, y), lines)
 
-    def _heading_marks(self, corners: Floats) -> Floats:
-        """A short line inwards from the middle of the front."""
-        along = corners[:, 1] - corners[:, 0]
-        length = np.hypot(*along.T)[:, None]
-        long = length[:, 0] >= HEADING_FROM * self.ratio
-        nose = (corners[long, 1] + corners[long, 2]) / 2
-        return np.stack([nose, nose - along[long] * np.minimum(0.12, 10 * self.ratio / length[long])], axis=1)
+    def _with_heading(self, corners: Floats, kind: Ints) -> Floats:
+        """Each outline as one line. On a rotated box it ends with a short mark inwards from the middle of the front."""
+        a, b, c, d = corners.view(np.complex128)[..., 0].T
+        length, nose = np.abs(b - a), (b + c) / 2
+        marked = (kind == Kind.ROTATED) & (length >= HEADING_FROM * self.ratio)
+        mark = nose - (b - a) * marked * np.minimum(0.12, 10 * self.ratio / np.maximum(length, 1))
+        return np.column_stack([nose, c, d, a, b, nose, mark]).view(np.float64).reshape(-1, 7, 2)
 
 
 def thin_pen(color: QColor, stroke: Stroke, stretch: float) -> QPen:
@@ -118,8 +121,8 @@ def thin_pen(color: QColor, stroke: Stroke, stretch: float) -> QPen:
     return pen
 
 
-def _groups(layer: Styled, rows: Ints) -> Iterator[tuple[QColor, Stroke, Ints]]:
-    """The rows that one pen draws."""
+def _groups(layer: Styled, rows: Ints) -> Iterator[tuple[QColor, Stroke, Bools]]:
+    """Which of the rows each pen draws."""
     keys = layer.color[rows].astype(np.int64) << 8 | layer.stroke[rows]
-    for key in np.unique(keys).tolist():
-        yield QColor.fromRgba(key >> 8), Stroke(key & 255), rows[keys == key]
+    for key in sorted(set(keys.tolist())):
+        yield QColor.fromRgba(key >> 8), Stroke(key & 255), keys == key

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -55,7 +56,9 @@ class Styled:
         return float(np.median((bounds[:, 2:] - bounds[:, :2]).max(axis=1))) if len(bounds) else np.inf
 
     def recoloured(self, ids: Ints, color: int) -> Styled:
-        return Styled(self.shapes, np.where(np.isin(self.shapes.id, ids), color, self.color), self.stroke)
+        colors = self.color.astype(np.int64)
+        colors[self.shapes.rows_of(ids)] = color
+        return Styled(self.shapes, colors, self.stroke)
 
 
 def argb(color: str) -> int:
@@ -80,12 +83,12 @@ def differences(old: Styled | None, new: Styled | None) -> Floats:
     a, b = old.shapes, new.shapes
     if a is b:
         return a.bounds[(old.color != new.color) | (old.stroke != new.stroke)]
-    at = np.searchsorted(a.id, b.id).clip(max=len(a) - 1)
+    at = np.arange(len(a)) if np.array_equal(a.id, b.id) else np.searchsorted(a.id, b.id).clip(max=len(a) - 1)
     same = (a.id[at] == b.id) & (old.color[at] == new.color) & (old.stroke[at] == new.stroke)
     same &= (a.flags[at] == b.flags) & (a.kind[at] == b.kind) & (a.label[at] == b.label)
-    same[np.flatnonzero(a.corners[at] != b.corners) // 8] = False
-    for row in np.flatnonzero(same & (b.kind == Kind.POLYGON)):
-        same[row] = a.outline[at[row]] is b.outline[row]
+    same[np.flatnonzero(a.corners.take(at, axis=0) != b.corners) // 8] = False
+    drawn = np.flatnonzero(same & (b.kind == Kind.POLYGON))
+    same[drawn] = list(map(operator.is_, a.outline[at[drawn]], b.outline[drawn]))
     gone = np.ones(len(a), dtype=bool)
     gone[at[same]] = False
     return np.concatenate([a.bounds[gone], b.bounds[~same]])

@@ -217,16 +217,24 @@ class Project:
             self.layers = self.store.layers()
 
     def _update_table(self, change: ShapeChange) -> None:
-        key, table = (change.layer, change.image), self._tables.get((change.layer, change.image))
-        if table is not None:
-            gone = np.isin(table.id, change.before.id)
-            # After another process's edit, an undo can meet rows that differ; the store then keeps both.
-            if table[gone] == change.before.by_id() and not np.isin(table.id[~gone], change.after.id).any():
-                self._tables[key] = Shapes.concat([table[~gone], change.after]).by_id()
-            else:
-                del self._tables[key]
+        key = (change.layer, change.image)
+        table = self._tables.pop(key, None)
+        if table is not None and (table := _changed(table, change)) is not None:
+            self._tables[key] = table
         if change.layer in self._counts:
-            self._counts[change.layer][change.image] = self.store.count(*key)
+            self._counts[change.layer][change.image] = self.store.count(*key) if table is None else len(table)
+
+
+def _changed(table: Shapes, change: ShapeChange) -> Shapes | None:
+    """None where another process's edit has got in between, so that only the store knows the result."""
+    gone = table.rows_of(change.before.id)
+    if table[gone] != change.before.by_id() or len(
+        np.setdiff1d(table.rows_of(change.after.id), gone, assume_unique=True)
+    ):
+        return None
+    both = Shapes.concat([table, change.after])
+    rows = np.delete(np.arange(len(both)), gone)
+    return both[rows[np.argsort(both.id[rows], kind="stable")]]
 
 
 def _within_done_areas(dataset: Dataset, statuses: dict[str, Status]) -> Dataset:
