@@ -1,5 +1,6 @@
 """`labelstudio-lite evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.compare.protocols import Interpolation, ProtocolName
 from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import ShapeName
-from labelstudio_lite.workflows.evaluate import evaluate
+from labelstudio_lite.workflows.evaluate import evaluate, on_equal_terms
 
 
 def run(
@@ -82,10 +83,11 @@ def run(
         options |= {"min_score": min_score, "classes": _class_map(mappings or []), "progress": progress}
         options |= {"format": format, "pred_format": pred_from, "images": images, "truth_layer": truth_layer}
         options |= {"protocol": protocol, "shape": shape, "unfinished": unfinished, "skip_bad": skip_bad}
-        result, other = evaluate(truth, predictions, pred_layer=pred_layer, **options), None
+        runs = [partial(evaluate, truth, predictions, pred_layer=pred_layer, **options)]
         if against or against_layer:
-            options |= {"protocol": result.protocol, "shape": result.comparison.protocol.shape}
-            other = evaluate(truth, against or predictions, pred_layer=against_layer, **options)
+            runs.append(partial(evaluate, truth, against or predictions, pred_layer=against_layer, **options))
+        result, *others = on_equal_terms(runs)
+        other = others[0] if others else None
         names = _names(predictions, pred_layer, against or predictions, against_layer)
         if report:
             write_report(result, report, against=other, names=names, progress=progress)

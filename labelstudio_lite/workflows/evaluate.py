@@ -1,6 +1,6 @@
 """Scoring predictions against ground truth."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -90,6 +90,20 @@ def compare(
     comparison = Comparison(truth, predictions, rules, floor, progress=progress)
     notes += [*paired, *([] if shape else _shape_notes(comparison)), *_caveats(comparison)]
     return Evaluation(comparison, iou or 0.5, min_score, notes)
+
+
+def on_equal_terms(runs: Sequence[Callable[..., Evaluation]]) -> list[Evaluation]:
+    """Several runs under the first one's protocol, compared as the finest shape that suits them all.
+
+    Each is `evaluate` or `compare` with its arguments filled in.
+    """
+    results = [runs[0]()]
+    results += [run(protocol=results[0].protocol) for run in runs[1:]]
+    shape = min((result.comparison.protocol.shape for result in results), key=Kind.named)
+    return [
+        result if result.comparison.protocol.shape == shape else run(protocol=result.protocol, shape=shape)
+        for run, result in zip(runs, results, strict=True)
+    ]
 
 
 def _needs_fitting(truth: Dataset, predictions: Dataset) -> bool:

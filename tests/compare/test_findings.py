@@ -1,11 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from labelstudio_lite.compare.findings import Verdict, worst_images
-from labelstudio_lite.labels import Shapes
-from labelstudio_lite.workflows.evaluate import compare, evaluate
+from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.workflows.evaluate import compare, evaluate, on_equal_terms
 
 
 def test_each_type_of_error(make):
@@ -59,3 +61,9 @@ def test_images_rank_by_errors_and_runs_by_what_they_find(make):
     first, second = (evaluate(truth, make.dataset(boxes[:1], boxes[rows])) for rows in ([0, 1], [2]))
     assert worst_images(first.outcome).tolist() == [1, 0]
     assert first.versus(second) == {"both": 1, "only_this": 2, "only_other": 1, "neither": 1}
+
+
+def test_two_runs_are_compared_as_the_shape_that_both_have(make):
+    true = make.rotated([50, 50, 40, 10, 45])
+    runs = [partial(evaluate, make.dataset(true), make.dataset(shapes)) for shapes in (true, true.as_kind(Kind.BOX))]
+    assert [(run.comparison.protocol.shape, run.ap) for run in on_equal_terms(runs)] == [("box", 1), ("box", 1)]

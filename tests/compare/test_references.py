@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from labelstudio_lite.compare.measures import overlap
+from labelstudio_lite.labels import Flag
 from labelstudio_lite.workflows.evaluate import evaluate
 
 
@@ -93,3 +95,39 @@ def test_padillas_worked_example(data, iou, interpolation, ap):
         interpolation=interpolation,
     )
     assert result.ap == pytest.approx(ap, abs=1e-5)
+
+
+def area_under(hits, objects, points=None):
+    true = np.cumsum(hits)
+    recall, precision = true / objects, true / np.arange(1, len(hits) + 1)
+    levels = recall[np.array(hits, dtype=bool)] if points is None else points
+    return sum(precision[recall >= level].max(initial=0) for level in levels) / (objects if points is None else 11)
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["dota", "voc"]))
+def test_dota_and_voc_against_a_plain_loop(make, seed, protocol):
+    true, predicted = (shapes.replace(label="car") for shapes in make.scene(40, seed, side=90))
+    true = true.replace(flags=np.where(np.arange(40) % 5, 0, Flag.DIFFICULT))
+    overlaps, hits, taken = overlap(predicted, true, matrix=True), [], set()
+    for row in np.argsort(-predicted.score, kind="stable"):
+        best = overlaps[row].argmax()
+        if overlaps[row, best] < 0.5:
+            hits.append(False)
+        elif not true.flags[best]:
+            hits.append(best not in taken)
+            taken.add(best)
+    expected = area_under(hits, 32, np.arange(0, 1.1, 0.1) if protocol == "dota" else None)
+    assert evaluate(make.dataset(true), make.dataset(predicted), protocol=protocol).ap == pytest.approx(expected)
+
+
+@given(st.integers(0, 10_000))
+def test_visdrones_regions_against_a_painted_mask(make, seed):
+    random = np.random.default_rng(seed)
+    xywh = np.hstack([random.integers(0, 40, (44, 2)), random.integers(0, 20, (44, 2))])
+    painted = np.zeros((70, 70))
+    for x, y, w, h in np.maximum(1, xywh[:4]):
+        painted[y : y + h + 1, x : x + w + 1] = 1
+    kept = [painted[y + 1 : y + h + 1, x + 1 : x + w + 1].mean() < 0.5 for x, y, w, h in np.maximum(1, xywh[4:])]
+    shapes = make.boxes(*np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]]), flags=[Flag.IGNORE] * 4 + [0] * 40)
+    result = evaluate(make.dataset(shapes), make.dataset(shapes[4:]), protocol="visdrone")
+    assert result.comparison.counted[4:].tolist() == (result.comparison.place >= 0).tolist() == kept

@@ -7,12 +7,14 @@ import numpy as np
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QApplication, QGridLayout, QSizePolicy, QWidget
 
+from labelstudio_lite.compare.comparison import Comparison
 from labelstudio_lite.compare.findings import ERRORS, Findings, Verdict
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.compare.controls import Choices
 from labelstudio_lite.gui.compare.crop_list import CropList
 from labelstudio_lite.gui.compare.live import Live
+from labelstudio_lite.gui.jobs import Job
 
 ORDERS: dict[str, Callable[[Findings], Ints]] = {
     "Worst first": Findings.worst_first,
@@ -24,6 +26,8 @@ ORDERS: dict[str, Callable[[Findings], Ints]] = {
     "Smallest": lambda findings: np.argsort(findings.area, kind="stable"),
     "By image": lambda findings: np.argsort(findings.image, kind="stable"),
 }
+MOST_AT_ONCE = 50_000
+"""More findings than this are sorted in the background."""
 Cell = tuple[str | None, str | None]
 """The true and the predicted class; None is the background."""
 
@@ -33,6 +37,7 @@ class Gallery(QWidget):
         super().__init__()
         self._live = live
         self._verdict: Verdict | None = None
+        self._sorting: Job | None = None
         self._cell: Cell = (None, None)
         self.list = CropList(live.session.jobs)
         self.kind, self.label, self.order = (Choices(name, self._filter_anew) for name in ("Show", "Class", "Order"))
@@ -48,6 +53,7 @@ class Gallery(QWidget):
         self.setLayout(
             widgets.column(grid, widgets.row(self.kind, self.label, self.order, spacing=3), self.list, spacing=4)
         )
+        self.setContentsMargins(0, 5, 0, 0)
         self.list.clicked.connect(self._open)
         self.list.selectionModel().currentChanged.connect(self._follow_keys)
         live.analysed.connect(self._fill)
@@ -74,6 +80,8 @@ class Gallery(QWidget):
         self.list.scrollToTop()
 
     def _fill(self) -> None:
+        if self._sorting:
+            self._sorting.cancel()
         result, rival, kind = self._live.result, self._live.rival, self.kind.value
         if kind != "cell":
             self.kind.offer(self._kinds())
@@ -90,7 +98,8 @@ class Gallery(QWidget):
             return
         findings, classes = result.findings, result.comparison.classes
         self.label.offer(
-            {None: "All classes"} | {classes[index]: classes[index] for index in np.unique(findings.label)}
+            {None: "All classes"}
+            | {classes[index]: classes[index] for index in np.flatnonzero(np.bincount(findings.label))}
         )
         places: dict[str | None, int] = {name: index for index, name in enumerate([*classes, None])}
         if kind == "cell":
@@ -103,8 +112,20 @@ class Gallery(QWidget):
             keep = findings.verdict == self._verdict
         if self.label.value is not None:
             keep &= findings.label == places[self.label.value]
-        findings, scrolled = findings[keep], self.list.verticalScrollBar().value()
-        self.list.crops.show((result.comparison, findings[ORDERS[self.order.value](findings)]))
+        order = ORDERS[self.order.value]
+
+        def arranged(_: object = None) -> tuple[Comparison, Findings]:
+            kept = findings[keep]
+            return result.comparison, kept[order(kept)]
+
+        if keep.sum() <= MOST_AT_ONCE:
+            self._show(arranged())
+        else:
+            self._sorting = self._live.session.jobs.start("", arranged, self._show)
+
+    def _show(self, shown: tuple[Comparison, Findings]) -> None:
+        scrolled = self.list.verticalScrollBar().value()
+        self.list.crops.show(shown)
         self.list.doItemsLayout()
         self.list.verticalScrollBar().setValue(scrolled)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -18,7 +18,7 @@ from labelstudio_lite.labels import Dataset, Kind, ShapeName, Shapes
 from labelstudio_lite.labels.edits import ClassChange, ClassOrderChange, Edit, ShapeChange, StatusChange
 from labelstudio_lite.labels.layers import LABELS, Area
 from labelstudio_lite.progress import Progress
-from labelstudio_lite.workflows.evaluate import compare
+from labelstudio_lite.workflows.evaluate import compare, on_equal_terms
 from labelstudio_lite.workflows.project import review
 
 QUIET_AFTER_EDIT, QUIET_AFTER_SLIDER = 600, 150
@@ -188,15 +188,11 @@ class Live(QObject):
             for layer in {choice.truth, *runs} - datasets.keys():
                 progress(0, 0, "Reading layers")
                 datasets[layer] = project.dataset(layer)
-            truth, name, shape = _from_score(datasets[choice.truth], cut), choice.protocol, choice.shape
-            results = []
-            for layer in runs:
-                result = compare(
-                    truth, datasets[layer], protocol=name, shape=shape, any_threshold=True, progress=progress
-                )
-                name, shape = result.protocol, result.comparison.protocol.shape
-                results.append(result)
-            return results
+            truth = _from_score(datasets[choice.truth], cut)
+            score = partial(
+                compare, protocol=choice.protocol, shape=choice.shape, any_threshold=True, progress=progress
+            )
+            return on_equal_terms([partial(score, truth, datasets[layer]) for layer in runs])
 
         def done(results: list[Evaluation]) -> None:
             self._runs, self._datasets = results, datasets
