@@ -1,0 +1,1 @@
+"""The Model panel: pre-labelling, and shapes from one click."""

@@ -1,0 +1,81 @@
+"""Which code runs which model. A new kind of model is one file and one line of `LOADERS`."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from labelstudio_lite import paths
+from labelstudio_lite.errors import InputError
+from labelstudio_lite.models.compact.spec import read_spec
+
+STARTER = "starter"
+TORCHVISION = {
+    "fasterrcnn_resnet50_fpn": "Faster R-CNN ResNet-50",
+    "fasterrcnn_resnet50_fpn_v2": "Faster R-CNN ResNet-50 v2",
+    "fasterrcnn_mobilenet_v3_large_fpn": "Faster R-CNN MobileNet",
+    "fasterrcnn_mobilenet_v3_large_320_fpn": "Faster R-CNN MobileNet 320",
+    "maskrcnn_resnet50_fpn": "Mask R-CNN ResNet-50",
+    "maskrcnn_resnet50_fpn_v2": "Mask R-CNN ResNet-50 v2",
+    "retinanet_resnet50_fpn": "RetinaNet ResNet-50",
+    "retinanet_resnet50_fpn_v2": "RetinaNet ResNet-50 v2",
+    "fcos_resnet50_fpn": "FCOS ResNet-50",
+    "ssd300_vgg16": "SSD VGG-16",
+    "ssdlite320_mobilenet_v3_large": "SSDlite MobileNet",
+}
+"""torchvision's builders, each of which has COCO weights, and their titles."""
+FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".ckpt", ".bin", ".tar", ".onnx")
+_CHECKPOINT = "stock.detector:from_checkpoint"
+
+
+def _is_ours(path: Path) -> bool:
+    return path.suffix.lower() == ".safetensors" and path.is_file() and read_spec(path) is not None
+
+
+def _is_hub_name(path: Path) -> bool:
+    """`owner/model`, unless it looks like a mistyped file: that name should not be sent anywhere."""
+    named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()) and not path.is_absolute()
+    return bool(named) and not path.parent.exists() and path.suffix.lower() not in FILE_SUFFIXES
+
+
+LOADERS: tuple[tuple[Callable[[Path], bool], str], ...] = (
+    (lambda path: str(path) in TORCHVISION, "stock.detector:from_coco"),
+    (_is_ours, "compact.detector:CompactDetector"),
+    (lambda path: path.suffix.lower() == ".onnx" and path.is_file(), "yolo:YoloDetector"),
+    (Path.is_file, _CHECKPOINT),
+    (lambda path: (path / "config.json").is_file() or _is_hub_name(path), "hub:HubDetector"),
+)
+"""The first test that a model's name passes gives what is called, in the worker, with (name, choice, progress)."""
+
+
+def locate(name: str) -> tuple[Path, str]:
+    """A model's full name, and its loader."""
+    path = paths.resource("starter.safetensors") if name == STARTER else Path(name).expanduser()
+    if name not in TORCHVISION and path.exists():
+        path = path.absolute()
+    for fits, loader in LOADERS:
+        if fits(path):
+            return path, f"labelstudio_lite.models.{loader}"
+    raise InputError(name, f"no such model or file. The built-in models are {', '.join([STARTER, *TORCHVISION])}")
+
+
+def version_of(name: str) -> tuple[str, int]:
+    """Differs when a model's file has been written again."""
+    path = locate(name)[0]
+    return str(path), path.stat().st_mtime_ns if path.is_absolute() else 0
+
+
+def title(name: str) -> str:
+    return TORCHVISION.get(name) or Path(name).name
+
+
+def is_at_hand(name: str) -> bool:
+    """Whether loading it certainly needs no download."""
+    return name not in TORCHVISION and not _is_hub_name(Path(name))
+
+
+def is_checkpoint(name: str) -> bool:
+    """Whether it is a file whose architecture has to be worked out."""
+    try:
+        return locate(name)[1].endswith(_CHECKPOINT)
+    except (InputError, OSError):
+        return False

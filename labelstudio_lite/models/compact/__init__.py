@@ -1,0 +1,1 @@
+"""The compact Faster R-CNN that `train` makes, and that `starter` is."""

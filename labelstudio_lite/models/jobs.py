@@ -1,0 +1,60 @@
+"""What the worker is asked to do. Each job is a generator, and its module is imported only there."""
+
+import pkgutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import torch
+import torchvision
+
+from labelstudio_lite import imagery
+from labelstudio_lite.errors import InputError
+from labelstudio_lite.labels import Shapes
+from labelstudio_lite.models import catalog, hardware, tiling
+from labelstudio_lite.models.detector import Detector, ModelChoice, ModelInfo, Region, Settings
+from labelstudio_lite.progress import Progress, silent
+
+_loaded: dict[object, Detector] = {}
+
+
+def load(choice: ModelChoice, progress: Progress = silent) -> Detector:
+    """The last model stays in memory."""
+    key = choice, catalog.version_of(choice.name)
+    if key not in _loaded:
+        _loaded.clear()
+        torch.cuda.empty_cache()
+        progress(0, 0, f"Loading {catalog.title(choice.name)}")
+        path, loader = catalog.locate(choice.name)
+        _loaded[key] = pkgutil.resolve_name(loader)(path, choice, progress)
+    return _loaded[key]
+
+
+def machine(progress: Progress) -> Iterator[dict[str, str]]:
+    device = hardware.choose_device()
+    precision = str(hardware.fast_type(device)).removeprefix("torch.")
+    versions = {"torch": str(torch.__version__), "torchvision": str(torchvision.__version__)}
+    yield versions | {"device": hardware.device_name(device), "precision": precision}
+
+
+def describe(choice: ModelChoice, progress: Progress) -> Iterator[ModelInfo]:
+    yield load(choice, progress).info
+
+
+def detect(
+    choice: ModelChoice, settings: Settings, files: Sequence[Path], region: Region | None, progress: Progress
+) -> Iterator[tuple[tuple[int, int], Shapes] | InputError]:
+    """For each file in turn, its size and detections, or why it cannot be read."""
+    detector = load(choice, progress)
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(imagery.load, files[0])
+        for following in [*files[1:], None]:
+            current = coming
+            if following:
+                coming = decoder.submit(imagery.load, following)
+            try:
+                pixels = current.result()
+            except InputError as error:
+                yield error
+                continue
+            yield (pixels.shape[1], pixels.shape[0]), tiling.detect(detector, pixels, settings, region, progress)

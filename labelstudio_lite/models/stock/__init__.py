@@ -1,0 +1,1 @@
+"""torchvision's own detectors, with COCO weights or from a checkpoint."""

@@ -1,0 +1,1 @@
+"""The process that models run in, and the pipe to it."""

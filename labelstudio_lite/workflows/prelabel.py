@@ -1,0 +1,117 @@
+"""Running a detector on pictures."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from labelstudio_lite import imagery
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.formats.registry import WRITERS, known_name
+from labelstudio_lite.labels import Dataset, ImageRecord, ShapeName
+from labelstudio_lite.models import running
+from labelstudio_lite.models.detector import ModelChoice, Settings
+from labelstudio_lite.models.journal import Journal
+from labelstudio_lite.models.running import Found, Recipe
+from labelstudio_lite.models.worker.client import Worker
+from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows.convert import export
+from labelstudio_lite.workflows.sources import PathArg, Source, load
+
+_SCORED_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
+
+
+def predict(
+    images: Source | Sequence[PathArg],
+    dest: PathArg | None = None,
+    *,
+    model: PathArg = "starter",
+    format: str = "coco",
+    shape: ShapeName | None = None,
+    min_score: float | None = None,
+    classes: Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
+    scale: float | None = None,
+    tile: int | None = None,
+    overlap: float | None = None,
+    device: str = "auto",
+    exact: bool = False,
+    architecture: str | None = None,
+    class_names: Sequence[str] = (),
+    input_size: int | None = None,
+    anchor_sizes: Sequence[float] = (),
+    anchor_ratios: Sequence[float] = (),
+    overwrite: bool = False,
+    on_skip: Callable[[str], object] = lambda reason: None,
+    progress: Progress = silent,
+) -> Dataset:
+    """Detect objects in a picture, a folder, a list of pictures or a dataset, and write them to `dest` if given.
+
+    `min_score` defaults to 0.05, which suits AP, or to the model's own threshold for a format that holds no scores.
+    A picture that cannot be read is left out, named in the result's `notes`, and passed to `on_skip`.
+    """
+    format = known_name(format, WRITERS)
+    lists = tuple(class_names), tuple(anchor_sizes), tuple(anchor_ratios)
+    choice = ModelChoice(os.fspath(model), device, exact, architecture, lists[0], input_size, *lists[1:])
+    settings = Settings(Settings.min_score if min_score is None else min_score, shape, scale, tile, overlap)
+    records = _pictures(images)
+    with Worker() as worker:
+        info = running.describe(worker, choice, progress)
+        notes = [f"Ran {info.architecture} on {info.device}.", *(f"Assumed: {what}" for what in info.assumed)]
+        if min_score is None and dest is not None and format not in _SCORED_FORMATS:
+            settings = Settings(info.threshold, shape, scale, tile, overlap)
+            notes.append(f"This format holds no scores, so only detections from {info.threshold:g} up are written.")
+        recipe = Recipe(choice, settings, running.class_map(info, rename or {}, classes))
+        journal = Journal(recipe, (dest and Path(dest).absolute(), records[0].file and records[0].file.absolute()))
+        results = _resumed(worker, recipe, records, journal, notes, progress)
+    finished = [(found.image, found.shapes) for found in results if found.shapes is not None]
+    if not finished:
+        raise Error(results[0].note)
+    for found in results:
+        notes += filter(None, [found.note])
+        if found.shapes is None:
+            on_skip(found.note)
+    dataset = Dataset.from_images(finished, running.mapped_classes(info, recipe.classes), notes=tuple(notes))
+    if dest is not None:
+        dataset = dataset.noting(
+            *export(dataset.replace(notes=()), dest, format, pictures="none", overwrite=overwrite).notes
+        )
+    journal.discard()
+    return dataset
+
+
+def _resumed(
+    worker: Worker, recipe: Recipe, records: list[ImageRecord], journal: Journal, notes: list[str], progress: Progress
+) -> list[Found]:
+    results = {image.name: found for image in records if (found := journal.get(image))}
+    if results:
+        notes.append(f"Resumed after {counted(len(results), 'picture')} that an earlier run had finished.")
+    waiting = [image for image in records if image.name not in results]
+    with closing(running.detect_images(worker, recipe, waiting, progress=progress)) as coming:
+        for found in coming:
+            results[found.image.name] = found
+            if found.shapes is not None:
+                journal.add(found)
+    return [results[image.name] for image in records]
+
+
+def _pictures(images: Source | Sequence[PathArg]) -> list[ImageRecord]:
+    if isinstance(images, str | os.PathLike):
+        path = Path(images)
+        if not path.exists():
+            raise InputError(path, "no such file or folder")
+        if path.is_dir():
+            if names := imagery.list_images(path):
+                return [ImageRecord(name, file=path / name) for name in names]
+            raise InputError(path, "there are no pictures in this folder")
+        images = [path] if imagery.is_image(path) else load(path, unfinished=True)
+    if isinstance(images, Dataset):
+        records = list(images.images)
+    else:
+        files = list(dict.fromkeys(Path(file).absolute() for file in images))
+        top = os.path.commonpath([file.parent for file in files] or [""])
+        records = [ImageRecord(file.relative_to(top).as_posix(), file=file) for file in files]
+    if not records:
+        raise Error("There are no pictures to run the model on.")
+    return records

@@ -1,0 +1,82 @@
+"""A model's run as a layer of an open project."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from labelstudio_lite.labels import Shapes
+from labelstudio_lite.labels.edits import Edit, StatusChange
+from labelstudio_lite.labels.layers import Layer, Status
+from labelstudio_lite.models import catalog, running
+from labelstudio_lite.models.detector import ModelInfo, Region
+from labelstudio_lite.models.running import Recipe
+from labelstudio_lite.models.worker.client import Worker
+from labelstudio_lite.progress import Progress, silent
+from labelstudio_lite.workflows.project import Project, plans, review
+
+
+@dataclass
+class Run:
+    layer: Layer
+    info: ModelInfo
+    resumed: int
+    """Pictures that the layer had finished before."""
+    finished: int = 0
+    likely: int = 0
+    """New suggestions at or above the model's own threshold."""
+    notes: list[str] = field(default_factory=list)
+
+
+def prelabel(
+    project: Project,
+    images: Sequence[str],
+    recipe: Recipe,
+    worker: Worker,
+    region: Region | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Add a model's suggestions, picture by picture. The same model and settings go on in the same layer."""
+    info = running.describe(worker, recipe.choice, progress)
+    layer = _layer(project, recipe, info)
+    statuses = project.statuses(layer.id) if layer.id in project.layers else {}
+    waiting = [name for name in images if region or not (name in statuses and statuses[name].done)]
+    run, records = Run(layer, info, len(images) - len(waiting)), []
+    for name in waiting:
+        progress(0, 0, "Listing the pictures")
+        records.append(project.record(name))
+    stored = layer.id in project.layers
+    with closing(running.detect_images(worker, recipe, records, region, progress)) as results:
+        for found in results:
+            if stored and layer.id not in project.layers:
+                break  # the person has deleted the layer
+            run.notes += filter(None, [found.note])
+            if found.shapes is not None:
+                project.apply(_results(project, layer, found.image.name, found.shapes, region), undoable=False)
+                stored, run.finished = True, run.finished + 1
+                run.likely += int((found.shapes.score >= info.threshold).sum())
+    return run
+
+
+def _layer(project: Project, recipe: Recipe, info: ModelInfo) -> Layer:
+    # Another device finds the same things, so a run that ran out of memory can be finished on the CPU.
+    made_by = msgspec.json.decode(msgspec.json.encode(replace(recipe, choice=replace(recipe.choice, device="auto"))))
+    made_by["written"] = catalog.version_of(recipe.choice.name)[1]
+    same = (layer for layer in reversed(project.layers.values()) if layer.details.get("recipe") == made_by)
+    details = {"model": recipe.choice.name, "architecture": info.architecture, "device": info.device, "recipe": made_by}
+    return next(same, None) or plans.new_layer(project, catalog.title(recipe.choice.name), "predictions", details)
+
+
+def _results(project: Project, layer: Layer, image: str, shapes: Shapes, region: Region | None) -> Edit:
+    """Suggestions that have had a verdict stay, as do those outside the region."""
+    old = project.shapes(image, layer.id)
+    kept = old[old.has(review.REVIEWED) | (~old.centred_in([region]) if region else False)]
+    edit = plans.run_results(
+        project, layer, image, Shapes.concat([kept, shapes[~review.already_labelled(shapes, kept)]])
+    )
+    if region is None:
+        return edit
+    # A part does not finish the picture.
+    changes = (replace(c, after=c.before or Status()) if isinstance(c, StatusChange) else c for c in edit.changes)
+    return replace(edit, changes=tuple(changes))
