@@ -40,6 +40,7 @@ class Commands:
     def __init__(self, window: QMainWindow, canvas: QWidget, session: Session) -> None:
         self._window, self._canvas, self._session = window, canvas, session
         self._was_busy = False
+        self._states: dict[str, tuple[bool, bool]] = {}
         self.all: dict[str, Command] = {}
         self.actions: dict[str, QAction] = {}
 
@@ -73,6 +74,7 @@ class Commands:
     def run(self, id: str) -> None:
         if self.is_enabled(id):
             self._session.attempt(self.all[id].run)
+        self._states.pop(id, None)  # Qt has toggled its check mark
         self.refresh()
 
     def is_enabled(self, id: str) -> bool:
@@ -81,9 +83,11 @@ class Commands:
 
     def refresh(self) -> None:
         for id, command in self.all.items():
-            self.actions[id].setEnabled(self.is_enabled(id))
-            if command.checked:
-                self.actions[id].setChecked(command.checked())
+            state = self.is_enabled(id), bool(command.checked and command.checked())
+            if state != self._states.get(id):
+                self._states[id] = state
+                self.actions[id].setEnabled(state[0])
+                self.actions[id].setChecked(state[1])
 
     def refresh_if_tool_changed(self) -> None:
         """Cheap enough for every move of the pointer."""

@@ -62,7 +62,8 @@ class Window(QMainWindow):
         self.commands = Commands(self, self.canvas, session)
         self.banner, self.alarm, self.status = Banner(session), Banner(session), StatusBar(session)
         self.panels: dict[str, QWidget] = {}
-        self.toolbar = QToolBar(movable=False, iconSize=QSize(20, 20), minimumHeight=38)
+        self.toolbar = QToolBar(movable=False, iconSize=QSize(20, 20))
+        self.toolbar.setMinimumHeight(38)
         self.toolbar.toggleViewAction().setVisible(False)
         self._left, self.tabs = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False), QTabWidget()
         self._middle = widgets.column(self.canvas, spacing=0)
@@ -105,7 +106,8 @@ class Window(QMainWindow):
         for title, place in PANELS.items():
             module, _, name = place.partition(":")
             self.panels[title] = panel = getattr(import_module(f"labelstudio_lite.gui.{module}"), name)(session)
-            holder = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+            holder = QScrollArea(widgetResizable=True)
+            holder.setFrameShape(QFrame.Shape.NoFrame)
             holder.setWidget(panel)
             self.tabs.addTab(holder, title)
             commands.add(panel.commands() if hasattr(panel, "commands") else ())
@@ -186,8 +188,9 @@ class Window(QMainWindow):
             elif id in self.commands.actions:
                 self.toolbar.addAction(self.commands.actions[id])
         for id, text in (("finish", "Done"), ("class", "")):
-            button = self.toolbar.widgetForAction(self.commands.actions[id])  # type: ignore[assignment]
-            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            named = self.toolbar.widgetForAction(self.commands.actions[id])
+            assert isinstance(named, QToolButton)
+            named.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             self.commands.actions[id].setIconText(text)
         self.session.state_changed.connect(widgets.later(self, self._show_class))
 

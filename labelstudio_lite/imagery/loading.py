@@ -122,7 +122,7 @@ def _raster_pixels(raster: Any) -> Pixels:
 
 def _stretch(band: "np.ma.MaskedArray[Any, Any]") -> Pixels:
     """Spread the middle 99% of the values over 8 bits. No-data is black."""
-    values: NDArray[np.float32] = band.astype(np.float32).filled(np.nan)
+    values: NDArray[np.float32] = np.ma.filled(band.astype(np.float32), np.nan)
     sample = values.ravel()[:: max(1, values.size // 1_000_000) | 1]
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, (0.5, 99.5)) if len(sample) else (0, 1)

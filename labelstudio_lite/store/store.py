@@ -58,7 +58,9 @@ class Store:
 
     def classes(self) -> tuple[LabelClass, ...]:
         found = self._query("SELECT name, color, source_id, hidden, locked FROM classes ORDER BY position, rowid")
-        return tuple(LabelClass(*row[:3], bool(row[3]), bool(row[4])) for row in found)
+        return tuple(
+            LabelClass(name, color, id, bool(hidden), bool(locked)) for name, color, id, hidden, locked in found
+        )
 
     def layers(self) -> dict[int, Layer]:
         found = self._query("SELECT * FROM layers ORDER BY id")

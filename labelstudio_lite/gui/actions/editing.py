@@ -1,12 +1,13 @@
 """Commands that change shapes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from labelstudio_lite.editing import operations
-from labelstudio_lite.editing.desk import Proposal
 from labelstudio_lite.editing.tools import TOOLS, SelectTool
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
@@ -33,42 +34,15 @@ class Editing:
         self._clipboard, self._copied_from = Shapes.empty(), ""
 
     def commands(self) -> list[Command]:
-        s = self._session
+        s, history = self._session, partial(Command, menu="Edit", repeats=True)
+        clipboard, tool = partial(Command, menu="Edit:clipboard", enabled=self._any), partial(Command, menu="Tools")
         return [
-            Command(
-                "undo",
-                "Undo",
-                self._undo,
-                "Ctrl+Z",
-                "Edit",
-                "arrow-u-left-top",
-                lambda: s.project.history.done or s.tool.busy,
-                repeats=True,
-            ),
-            Command(
-                "redo",
-                "Redo",
-                lambda: s.replay(s.project.redo, "Redone"),
-                "Ctrl+Shift+Z",
-                "Edit",
-                "arrow-u-right-top",
-                lambda: s.project.history.undone,
-                repeats=True,
-            ),
-            Command(
-                "cut", "Cut", lambda: (self._copy(), self._delete()), "Ctrl+X", "Edit:clipboard", enabled=self._any
-            ),
-            Command("copy", "Copy", self._copy, "Ctrl+C", "Edit:clipboard", enabled=self._any),
-            Command("paste", "Paste", self._paste, "Ctrl+V", "Edit:clipboard", enabled=lambda: len(self._clipboard)),
-            Command(
-                "delete",
-                "Delete, or reject a suggestion",
-                self._delete,
-                "Del",
-                "Edit:clipboard",
-                "delete-outline",
-                self._any,
-            ),
+            history("undo", "Undo", self._undo, "Ctrl+Z", icon="arrow-u-left-top", enabled=self._can_undo),
+            history("redo", "Redo", self._redo, "Ctrl+Shift+Z", icon="arrow-u-right-top", enabled=self._can_redo),
+            clipboard("cut", "Cut", self._cut, "Ctrl+X"),
+            clipboard("copy", "Copy", self._copy, "Ctrl+C"),
+            clipboard("paste", "Paste", self._paste, "Ctrl+V", enabled=lambda: len(self._clipboard) and s.image),
+            clipboard("delete", "Delete, or reject a suggestion", self._delete, "Del", icon="delete-outline"),
             Command("select-all", "Select all", self._select_all, "Ctrl+A", "Edit:select"),
             Command("escape", "Cancel or deselect", self._escape, "Esc", "Edit:select", canvas_only=True),
             Command("back", "Take back the last point", self._back, "Backspace", canvas_only=True),
@@ -76,92 +50,50 @@ class Editing:
             *(Command(f"class-{n}", f"Class {n}", partial(self._class_number, n), str(n)) for n in range(1, 10)),
             *self._shape_commands(),
             *(
-                Command(
-                    f"tool-{tool.name}",
-                    tool.title,
-                    partial(s.use_tool, tool),
-                    tool.key,
-                    "Tools",
-                    tool.icon,
-                    checked=partial(self._uses, tool),
-                )
-                for tool in TOOLS
+                tool(f"tool-{t.name}", t.title, partial(s.use_tool, t), t.key, icon=t.icon, checked=self._uses(t))
+                for t in TOOLS
             ),
-            Command(
-                "magnetic",
-                "Magnetic outlines",
-                self._toggle_magnet,
-                "M",
-                "Tools:options",
-                "magnet",
-                checked=lambda: s.desk.magnetic,
-            ),
+            tool("magnetic", "Magnetic outlines", self._toggle_magnet, "M", icon="magnet", checked=self._is_magnetic),
         ]
 
-    def _shape_commands(self) -> list[Command]:
-        def change(
-            id: str, title: str, how: Callable[[Shapes], Shapes], key: str = "", menu: str = "", **options: bool
-        ) -> Command:
-            return Command(id, title, lambda: self._change(title, how), key, menu, enabled=self._any, **options)  # type: ignore[arg-type]
+    def _shape_commands(self) -> Iterator[Command]:
+        def change(id: str, title: str, how: Callable[[Shapes], Shapes], key: str = "", **options: Any) -> Command:
+            return Command(id, title, lambda: self._change(title, how), key, enabled=self._any, **options)
 
-        commands = [
-            change(
-                f"turn{degrees:+}",
-                f"Turn {'right' if degrees > 0 else 'left'} {abs(degrees)}°",
-                partial(operations.turned, degrees=degrees),
-                key,
-                "Shape:turn",
-                repeats=True,
-            )
-            for key, degrees in TURNS.items()
-        ]
-        for key, direction in NUDGES.items():
-            for pixels, prefix in ((1, ""), (10, "Shift+")):
-                how = partial(operations.moved, offset=np.multiply(direction, pixels))
-                title = f"Nudge {key.lower()} {pixels} px"
-                commands.append(
-                    change(f"nudge-{key.lower()}-{pixels}", title, how, prefix + key, canvas_only=True, repeats=True)
-                )
-        return [
-            *commands,
-            change("flip", "Flip heading", partial(operations.heading_turned, quarters=2), "B", "Shape:turn"),
-            change(
-                "next-side",
-                "Head to the next side",
-                partial(operations.heading_turned, quarters=1),
-                "Shift+B",
-                "Shape:turn",
-            ),
-            *(
-                change(
-                    f"to-{kind.name.lower()}",
-                    f"Convert to {name}",
-                    partial(Shapes.as_kind, kind=kind),
-                    menu="Shape:kind",
-                )
-                for kind, name in KINDS.items()
-            ),
-            change("merge", "Merge into one polygon", operations.merged, "Ctrl+M", "Shape:outline"),
-            change("simplify", "Simplify outline", self._simplified, "Ctrl+L", "Shape:outline"),
-            *(
-                Command(
-                    f"flag-{title.split()[0].lower()}",
-                    title,
-                    partial(self._toggle_flag, flag),
-                    "",
-                    "Shape:flags",
-                    enabled=self._any,
-                    checked=partial(self._all_have, flag),
-                )
-                for flag, title in FLAGS.items()
-            ),
-        ]
+        for key, degrees in TURNS.items():
+            title = f"Turn {'right' if degrees > 0 else 'left'} {abs(degrees)}°"
+            turn = partial(operations.turned, degrees=degrees)
+            yield change(f"turn{degrees:+}", title, turn, key, menu="Shape:turn", repeats=True)
+        for (key, direction), (pixels, prefix) in product(NUDGES.items(), ((1, ""), (10, "Shift+"))):
+            id, title = f"nudge-{key.lower()}-{pixels}", f"Nudge {key.lower()} {pixels} px"
+            move = partial(operations.moved, offset=np.multiply(direction, pixels))
+            yield change(id, title, move, prefix + key, canvas_only=True, repeats=True)
+        head = operations.heading_turned
+        yield change("flip", "Flip heading", partial(head, quarters=2), "B", menu="Shape:turn")
+        yield change("next-side", "Head to the next side", partial(head, quarters=1), "Shift+B", menu="Shape:turn")
+        for kind, name in KINDS.items():
+            convert = partial(Shapes.as_kind, kind=kind)
+            yield change(f"to-{kind.name.lower()}", f"Convert to {name}", convert, menu="Shape:kind")
+        yield change("merge", "Merge into one polygon", operations.merged, "Ctrl+M", menu="Shape:outline")
+        yield change("simplify", "Simplify outline", self._simplified, "Ctrl+L", menu="Shape:outline")
+        for flag, title in FLAGS.items():
+            id, toggle = f"flag-{title.split()[0].lower()}", partial(self._toggle_flag, flag)
+            yield Command(id, title, toggle, "", "Shape:flags", "", self._any, partial(self._all_have, flag))
 
     def _any(self) -> bool:
         return len(self._session.desk.selection.ids) > 0
 
-    def _uses(self, tool: type) -> bool:
-        return type(self._session.tool) is tool
+    def _uses(self, tool: type) -> Callable[[], bool]:
+        return lambda: type(self._session.tool) is tool
+
+    def _is_magnetic(self) -> bool:
+        return self._session.desk.magnetic
+
+    def _can_undo(self) -> bool:
+        return bool(self._session.project.history.done) or self._session.tool.busy
+
+    def _can_redo(self) -> bool:
+        return bool(self._session.project.history.undone)
 
     def _all_have(self, flag: Flag) -> bool:
         return self._any() and bool(self._session.desk.selected.has(flag).all())
@@ -183,12 +115,19 @@ class Editing:
         else:
             self._session.replay(self._session.project.undo, "Undone")
 
+    def _redo(self) -> None:
+        self._session.replay(self._session.project.redo, "Redone")
+
     def _back(self) -> None:
         self._session.tool.back()
         self._session.pointer_moved.emit()
 
     def _delete(self) -> None:
         self._session.review.decide(lambda: self._change("Delete", lambda shapes: Shapes.empty()))
+
+    def _cut(self) -> None:
+        self._copy()
+        self._delete()
 
     def _copy(self) -> None:
         self._clipboard = operations.with_flag(self._session.desk.selected, review.REVIEWED, False)
@@ -201,8 +140,7 @@ class Editing:
         if session.image == self._copied_from:
             point, middle = session.canvas.input.point, shapes.corners.mean(axis=(0, 1))
             shapes = operations.moved(shapes, session.desk.reach(12) * np.ones(2) if point is None else point - middle)
-        pasted: Proposal = session.desk.adding("Paste", shapes)
-        session.submit(pasted)
+        session.submit(session.desk.adding("Paste", shapes))
         session.canvas.bring_into_view(shapes.bounds)
 
     def _select_all(self) -> None:

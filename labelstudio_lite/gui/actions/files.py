@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog
@@ -16,7 +16,7 @@ from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command, always
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.picker import Entry, Picker, pick
-from labelstudio_lite.imagery import is_image
+from labelstudio_lite.imagery.folders import is_image, walk_files
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.store import backups, places
 from labelstudio_lite.workflows.project import Project
@@ -48,10 +48,10 @@ class Files(QObject):
         ]
 
     def recent(self) -> list[Path]:
-        return [Path(folder) for folder in self._session.settings.get("recent", {})]
+        return [Path(folder) for folder in self._places_left()]
 
     def open(self, path: Path, labels: Sequence[LabelSet] | None = None, *, skip_bad: bool = False) -> None:
-        pictures, places_left = self._window.canvas.feed.pictures, self._session.settings.get("recent", {})
+        pictures, places_left = self._window.canvas.feed.pictures, self._places_left()
 
         def first_image(project: Project) -> str:
             wanted = places_left.get(str(project.folder), {}).get("image", "")
@@ -85,14 +85,12 @@ class Files(QObject):
 
     def drop(self, path: Path) -> None:
         """Label files go into the open project. Pictures, their folders and projects are opened."""
-        if self._session.is_open and path.is_file() and not is_image(path):
-            self._session.import_requested.emit(path) if not places.is_project_file(path) else self._open_or_import(
-                path
-            )
-        elif self._session.is_open and path.is_dir() and not any(map(is_image, map(str, path.rglob("*")))):
-            self._session.import_requested.emit(path)
-        else:
+        if not self._session.is_open or any(map(is_image, walk_files(path) if path.is_dir() else [path.name])):
             self.open(path)
+        elif places.is_project_file(path):
+            self._open_or_import(path)
+        else:
+            self._session.import_requested.emit(path)
 
     def leave_project(self) -> bool:
         """Whether it could be closed, which it cannot while edits exist only in memory, unless the person insists."""
@@ -122,9 +120,12 @@ class Files(QObject):
         session, canvas = self._session, self._window.canvas
         view = [] if canvas.fitted else [*canvas.view.centre.tolist(), canvas.view.zoom]
         place = {str(session.project.folder): {"image": session.image, "view": view}}
-        session.settings.set(
-            "recent", dict(list((place | session.settings.get("recent", {}) | place).items())[:RECENT])
-        )
+        session.settings.set("recent", dict(list((place | self._places_left() | place).items())[:RECENT]))
+        session.settings.save()
+
+    def _places_left(self) -> dict[str, dict[str, Any]]:
+        """For each recent folder, newest first, the image and view at which it was left."""
+        return self._session.settings.get("recent", {})
 
     def _start(
         self,
@@ -142,7 +143,7 @@ class Files(QObject):
         if not self.leave_project():
             return
         session, canvas = self._session, self._window.canvas
-        place = session.settings.get("recent", {}).get(str(project.folder), {})
+        place = self._places_left().get(str(project.folder), {})
         canvas.fitted = True
         session.set_project(project, image)
         if place.get("image") == image and len(view := place.get("view", [])) == 3:
@@ -153,7 +154,8 @@ class Files(QObject):
 
     def _failed(self, path: Path, labels: Sequence[LabelSet] | None, error: Exception) -> None:
         if isinstance(error, SeveralLabelSets):
-            choices = {found.title: [found] for found in error.sets} | {"None: only the pictures": []}
+            choices = {found.title: [found] for found in error.sets}
+            choices["None: only the pictures"] = []
             question = f"{path.name} holds several label sets. Start with:"
             if chosen := pick(self._window, question, list(choices)):
                 self.open(path, choices[chosen])

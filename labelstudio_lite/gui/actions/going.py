@@ -1,5 +1,7 @@
 """Commands that move through images, objects and suggestions."""
 
+from functools import partial
+
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.workflows.project import plans
@@ -33,40 +35,16 @@ def commands(session: Session) -> list[Command]:
     def has_run() -> bool:
         return session.run is not None
 
+    image, objects = partial(Command, menu="Go"), partial(Command, menu="Go:objects", repeats=True)
+    accept = partial(Command, menu="Model:review")
     return [
-        Command("previous", "Previous image", lambda: step_image(-1), "A", "Go", "chevron-left", repeats=True),
-        Command("next", "Next image", lambda: step_image(1), "D", "Go", "chevron-right", repeats=True),
-        Command("finish", "Mark done and go on", finish, "F", "Go", "check-circle-outline"),
-        Command("done", "Image is done", lambda: mark(not is_done()), "Ctrl+D", "Go", checked=is_done),
-        Command(
-            "previous-object",
-            "Previous object",
-            lambda: review.step(-1),
-            "Q",
-            "Go:objects",
-            "skip-previous",
-            repeats=True,
-        ),
-        Command("next-object", "Next object", lambda: review.step(1), "E", "Go:objects", "skip-next", repeats=True),
-        Command(
-            "accept",
-            "Accept suggestion, or close outline",
-            review.confirm,
-            "Return",
-            "Model:review",
-            "check",
-            canvas_only=True,
-        ),
-        Command(
-            "accept-image",
-            "Accept all on this image",
-            review.accept_image,
-            "Ctrl+Return",
-            "Model:review",
-            "check-all",
-            has_run,
-        ),
-        Command(
-            "accept-all", "Accept all on every image", review.accept_all_images, "", "Model:review", enabled=has_run
-        ),
+        image("previous", "Previous image", lambda: step_image(-1), "A", icon="chevron-left", repeats=True),
+        image("next", "Next image", lambda: step_image(1), "D", icon="chevron-right", repeats=True),
+        image("finish", "Mark done and go on", finish, "F", icon="check-circle-outline"),
+        image("done", "Image is done", lambda: mark(not is_done()), "Ctrl+D", checked=is_done),
+        objects("previous-object", "Previous object", lambda: review.step(-1), "Q", icon="skip-previous"),
+        objects("next-object", "Next object", lambda: review.step(1), "E", icon="skip-next"),
+        accept("accept", "Accept suggestion, or close outline", review.confirm, "Return", canvas_only=True),
+        accept("accept-image", "Accept all on this image", review.accept_image, "Ctrl+Return", enabled=has_run),
+        accept("accept-all", "Accept all on every image", review.accept_all_images, enabled=has_run),
     ]

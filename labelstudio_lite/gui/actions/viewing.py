@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 SWITCHES = {"names": "Names", "by_instance": "Colour by instance", "crosshair": "Crosshair", "minimap": "Minimap"}
 THEMES = {"system": "Theme: follow the system", "dark": "Theme: dark", "light": "Theme: light"}
+ABOUT = f"Label Studio Lite {__version__}, MIT licence"
 
 
 def commands(window: Window) -> list[Command]:
@@ -32,8 +33,13 @@ def commands(window: Window) -> list[Command]:
         canvas.setFocus()  # the canvas must see the key go up
         canvas.peek(not canvas.peeking)
 
-    def has_theme(name: str) -> bool:
-        return session.settings.get("theme", "system") == name
+    def theme(name: str) -> Command:
+        def chosen() -> bool:
+            return session.settings.get("theme", "system") == name
+
+        return Command(
+            f"theme-{name}", THEMES[name], partial(window.set_theme, name), "", "View:theme", "", always, chosen
+        )
 
     def palette() -> None:
         known = window.commands
@@ -51,40 +57,12 @@ def commands(window: Window) -> list[Command]:
         Command("zoom-out", "Zoom out", partial(canvas.zoom_by, 1 / ZOOM_STEP), "-", "View", repeats=True),
         Command("peek", "Hide shapes while held", peek, "H", "View:look"),
         *(
-            Command(
-                name.replace("_", "-"), title, partial(switch, name), menu="View:look", checked=partial(is_on, name)
-            )
+            Command(name.replace("_", "-"), title, partial(switch, name), "", "View:look", checked=partial(is_on, name))
             for name, title in SWITCHES.items()
         ),
         Command("panels", "Side panels", window.toggle_panels, "F9", "View:window", checked=window.panels_shown),
-        *(
-            Command(
-                f"theme-{name}",
-                title,
-                partial(window.set_theme, name),
-                "",
-                "View:theme",
-                "",
-                always,
-                partial(has_theme, name),
-            )
-            for name, title in THEMES.items()
-        ),
+        *map(theme, THEMES),
         Command("palette", "Find a command…", palette, "Ctrl+K", "Help", "magnify", always),
-        Command(
-            "keys",
-            "Keys…",
-            lambda: KeysDialog(window, window.commands).show(),
-            "F1",
-            "Help",
-            "keyboard-outline",
-            always,
-        ),
-        Command(
-            "about",
-            "About",
-            lambda: session.say(f"Label Studio Lite {__version__}, MIT licence"),
-            menu="Help:last",
-            enabled=always,
-        ),
+        Command("keys", "Keys…", lambda: KeysDialog(window, window.commands).show(), "F1", "Help", enabled=always),
+        Command("about", "About", lambda: session.say(ABOUT), menu="Help:last", enabled=always),
     ]

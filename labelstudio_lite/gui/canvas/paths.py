@@ -28,7 +28,7 @@ def path_of(shapes: Shapes, scale: float = 1, offset: ArrayLike = (0, 0), *, for
 
 def polygons_path(outlines: Objects, scale: float, offset: ArrayLike) -> QPainterPath:
     points, starts = _rings(outlines)
-    points = points * scale + offset
+    points = np.add(points * scale, offset)
     cells = np.floor(points) @ (1, _FAR)
     keep = starts | np.roll(starts, -1)
     keep[1:] |= cells[1:] != cells[:-1]  # vertices that share a pixel with the last add nothing

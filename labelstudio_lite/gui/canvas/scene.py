@@ -49,7 +49,7 @@ class Scene:
         padded = rect.adjusted(-PAD, -PAD, PAD, PAD)
         area = np.array([padded.left(), padded.top(), padded.right() + 1, padded.bottom() + 1]) / zoom
         found = [(layer, layer.shapes.within(area) & (layer.color != HIDDEN)) for layer in self.layers.values()]
-        near = [(layer, np.flatnonzero(rows)) for layer, rows in found if rows.any()]
+        near: list[tuple[Styled, Ints]] = [(layer, np.flatnonzero(rows)) for layer, rows in found if rows.any()]
         with QPainter(image) as painter:
             painter.translate(-rect.topLeft())
             for layer, rows in near:

@@ -82,7 +82,7 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
         scales=(least, middle, greatest),
         threshold=0.5,
     )
-    return Lesson(spec, tuple(examples), np.bincount(label) ** -0.4)
+    return Lesson(spec, tuple(examples), np.bincount(label).astype(np.float64) ** -0.4)
 
 
 def _learnable(shapes: Shapes) -> Shapes:

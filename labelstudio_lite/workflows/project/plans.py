@@ -54,7 +54,7 @@ def mark(project: Project, image: str, *, done: bool | None = None, areas: Seque
     if areas is not None:
         after = replace(after, areas=tuple(areas))
     title = "Mark area" if done is None else "Mark done" if done else "Mark in progress"
-    changes = (*remember_size(project, image), StatusChange(LABELS, image, before, after))
+    changes: tuple[Change, ...] = (*remember_size(project, image), StatusChange(LABELS, image, before, after))
     return Edit(title, () if after == before else changes)
 
 
@@ -136,7 +136,7 @@ def run_results(project: Project, run: Layer, image: str, shapes: Shapes) -> Edi
     shapes = shapes.replace(id=new_ids(len(shapes)), origin=Origin.PREDICTED)
     by_count = np.unique(shapes.label.astype(str), return_counts=True)
     classes = (LabelClass(str(name)) for name in by_count[0][np.argsort(-by_count[1], kind="stable")])
-    changes = (
+    changes: tuple[Change, ...] = (
         *([] if run.id in project.layers else [LayerChange(None, run)]),
         *new_classes(project, classes),
         *remember_size(project, image),

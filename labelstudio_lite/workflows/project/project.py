@@ -44,6 +44,7 @@ class Project:
         self.notes: list[str] = []
         """What a person should know about how it was opened."""
         self._lock = RLock()
+        self._images: list[str] | None = None
         self._forget()
 
     def __enter__(self) -> Self:
@@ -190,7 +191,7 @@ class Project:
 
     def _forget(self) -> None:
         self.classes, self.layers, self._records = self.store.classes(), self.store.layers(), self.store.images()
-        self._images: list[str] | None = None
+        self._images = None
         self._statuses: dict[int, dict[str, Status]] = {}
         self._counts: dict[int, dict[str, int]] = {}
         self._tables: dict[tuple[int, str], Shapes] = {}
