@@ -22,7 +22,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 OLDEST_PYTHON = (3, 11)
 LINUX = sys.platform == "linux"
-WITHOUT_WINDOW = {"info", "import", "export", "evaluate", "predict", "train", "-h", "--help", "--version"}
+WITHOUT_WINDOW = {"info", "import", "export", "evaluate", "predict", "tighten", "train", "-h", "--help", "--version"}
 
 # What Qt's wheels link against but do not ship, with the apt and pacman package of each.
 # dnf and zypper find a package from the library's own name.

@@ -16,6 +16,7 @@ from .workflows.evaluate import evaluate as evaluate
 from .workflows.prelabel import predict as predict
 from .workflows.sources import import_labels as import_labels
 from .workflows.sources import load as load
+from .workflows.tighten import tighten as tighten
 from .workflows.train import train as train
 
 __version__: str

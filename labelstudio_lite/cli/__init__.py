@@ -1,6 +1,7 @@
 """The `labelstudio-lite` command. Each subcommand is one module with a `run` function, imported only when used."""
 
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ COMMANDS = {
     "export": ("export", "Write a project or dataset in another format."),
     "evaluate": ("evaluate", "Score predictions against ground truth."),
     "predict": ("predict", "Run a detector on pictures."),
+    "tighten": ("tighten", "Turn upright boxes into rotated boxes or polygons that fit their objects."),
     "train": ("train", "Train a detector on labelled pictures."),
     "doctor": ("doctor", "Check versions, Qt and the device, and run one real detection."),
 }
@@ -29,6 +31,9 @@ def main(arguments: list[str] | None = None) -> int:
             window(*map(Path, arguments))
         else:
             _parse_and_run(arguments)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (Error, OSError) as error:
         print(error, file=sys.stderr)
         return 1

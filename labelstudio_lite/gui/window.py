@@ -46,7 +46,7 @@ TOOLBAR = (
     "class", " ", "previous", "next", "finish", "|", "fit", "display", "palette",
 )  # fmt: skip
 CONTEXT_MENU = (
-    "accept", "class", "flip", "|", "to-box", "to-rotated", "to-polygon", "merge", "simplify", "|",
+    "accept", "class", "flip", "|", "to-box", "to-rotated", "to-polygon", "tighten", "merge", "simplify", "|",
     "copy", "paste", "delete",
 )  # fmt: skip
 
@@ -144,9 +144,9 @@ class Window(QMainWindow):
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        path = next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         # The file manager waits for this event to return, so any question comes afterwards.
-        self.session.jobs.call_soon(lambda: self.session.attempt(lambda: self.files.drop(path)))
+        self.session.jobs.call_soon(lambda: self.session.attempt(lambda: self.files.drop(*paths)))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.files.leave_project():
@@ -166,7 +166,10 @@ class Window(QMainWindow):
     def _restore_layout(self) -> None:
         settings = self.session.settings
         if not self.restoreGeometry(QByteArray.fromHex(settings.get("geometry", "").encode())):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+            room = self.screen().availableSize()
+            self.resize(room.boundedTo(QSize(1680, 1000)))
+            if self.height() + 40 > room.height():  # no room is left for the title bar
+                self.setWindowState(Qt.WindowState.WindowMaximized)
         left, right = settings.get("sides", [224, 312])
         self._splitter.setSizes([left, self.width() - left - right - 2, right])
         self.canvas.scene.look = msgspec.convert(settings.get("look", {}), Look)

@@ -10,6 +10,7 @@ from labelstudio_lite.errors import Error
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.jobs import Job
+from labelstudio_lite.gui.model.assist_panel import AssistPanel
 from labelstudio_lite.gui.model.chooser import ModelChooser
 from labelstudio_lite.gui.model.class_map import ClassMap
 from labelstudio_lite.gui.model.options import Corrections, Options, Section
@@ -30,7 +31,7 @@ class ModelPanel(QWidget):
         self.info: ModelInfo | None = None
         self._asking: Job | None = None
         self.chooser, self.options, self.corrections = ModelChooser(session), Options(), Corrections()
-        self.classes = ClassMap(session)
+        self.classes, self.assist = ClassMap(session), AssistPanel(session)
         self.about, self.assumed = (widgets.label(style="muted", wrap=True) for _ in range(2))
         self.message, self.device, self._doing = widgets.label(wrap=True), widgets.Line("muted"), widgets.Line()
         self.message.setMinimumWidth(1)  # a long path must not widen the panel
@@ -61,6 +62,7 @@ class ModelPanel(QWidget):
                 self._class_section,
                 Section("Options", self.options),
                 self._checkpoint,
+                self.assist,
                 None,
                 margin=10,
             )
@@ -82,6 +84,7 @@ class ModelPanel(QWidget):
             Command("prelabel-chosen", "Pre-label the chosen images", self.run_chosen, "", "Model", "", idle),
             Command("prelabel-all", "Pre-label all images", self.run_all, "Ctrl+Shift+P", "Model", "", idle),
             Command("prelabel-cancel", "Cancel pre-labelling", self.cancel, "", "Model", "", lambda: self.job),
+            *self.assist.commands(),
         ]
 
     def run_image(self) -> None:
