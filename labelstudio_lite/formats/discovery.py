@@ -11,7 +11,6 @@ from labelstudio_lite.formats import manifests
 from labelstudio_lite.formats.label_set import (
     LABEL_FOLDER,
     PICTURE_FOLDER,
-    RECORD,
     LabelSet,
     Part,
     home_of,
@@ -21,7 +20,7 @@ from labelstudio_lite.formats.label_set import (
 )
 from labelstudio_lite.formats.parsing import Sample
 from labelstudio_lite.formats.registry import READERS
-from labelstudio_lite.imagery.folders import is_image, natural_key, walk_files
+from labelstudio_lite.imagery.folders import RECORD, is_image, natural_key, walk_files
 
 _SUFFIXES = tuple({reader.suffix for reader in READERS.values()})
 _NOT_LABELS = re.compile(r"(readme|licen[sc]e|requirements)\b.*\.txt|.*\.aux\.xml", re.IGNORECASE)

@@ -7,8 +7,6 @@ from pathlib import Path
 from labelstudio_lite.formats.registry import READERS
 
 SPLITS = ("train", "val", "test")
-RECORD = ".labelstudio-lite-export"
-"""The file in which an export lists what it wrote."""
 LABEL_FOLDER = re.compile(r"(labels?|labeltxt|annotations?|anns?|annfiles)([-_. ].*)?|.*[-_]labels", re.IGNORECASE)
 PICTURE_FOLDER = re.compile(r"images?|imgs?|jpegimages|pictures|photos", re.IGNORECASE)
 _SPLIT = re.compile(

@@ -1,6 +1,7 @@
 """From bytes to rows, JSON, XML and YAML, within limits, with failures that name the file and the line."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -26,7 +27,9 @@ Row = tuple[int, list[str]]
 """A line number and that line's fields."""
 
 _STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|(NaN|-?Infinity)')
-_SEPARATOR = re.compile(r'[;|"]|,(?=\s|$)')
+_SEPARATOR = re.compile(r'",|,"|[;|"]|,(?=\s|$)')
+_COMMENT = re.compile(r"(^|\s)#(?!N/A|[A-Z/0]+[!?]).*")
+"""A spreadsheet's `#DIV/0!` is a bad number, not a comment."""
 
 
 class BadRow(ValueError):
@@ -60,7 +63,8 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         if (size := path.stat().st_size) > limit:
             raise InputError(path, f"{size // 10**6:,} MB is over the limit of {limit // 10**6:,} MB for such a file")
-        data = path.read_bytes()
+        with io.FileIO(path) as file:
+            data = file.readall()
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
     if b"\0" in data[:100] and path.suffix.lower() != ".xml":
@@ -87,7 +91,7 @@ def split_rows(text: str) -> list[Row]:
 
 
 def _split_fields(line: str) -> list[str]:
-    line = f" {line}".partition(" #")[0].strip("\ufeff\x1a ")
+    line = _COMMENT.sub("", line.strip("\ufeff\x1a"))
     fields = _SEPARATOR.sub(" ", line).split()
     if "," not in line:
         return fields

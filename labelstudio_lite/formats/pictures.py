@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +43,7 @@ class PictureFinder:
         key = (part.folder, part.split, parent)
         if key not in self._places:
             self._places[key] = list(filter(self._listing, dict.fromkeys(self._candidates(part, parent))))
-        stem = without_suffix(name).casefold()
+        stem = _key(name)
         for folder in self._places[key]:
             if found := self._listings[folder].get(stem):
                 self._used.add(folder)
@@ -84,10 +85,15 @@ class PictureFinder:
         return _by_stem(list_images(self._folder) if self._folder else [])
 
 
+def _key(name: str) -> str:
+    """Whatever the extension and the case, and with accents either joined or apart, as macOS stores them."""
+    return unicodedata.normalize("NFC", without_suffix(name)).casefold()
+
+
 def _by_stem(names: list[str]) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name in names:
-        found.setdefault(without_suffix(name.rpartition("/")[2]).casefold(), []).append(name)
+        found.setdefault(_key(name.rpartition("/")[2]), []).append(name)
     return found
 
 

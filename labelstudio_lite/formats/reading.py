@@ -18,7 +18,8 @@ from labelstudio_lite.formats.parsing import BadRow, Row, count_titles, is_numbe
 from labelstudio_lite.formats.pictures import PictureFinder, relative_name
 from labelstudio_lite.formats.rows import RowTable
 from labelstudio_lite.geometry.arrays import Ints
-from labelstudio_lite.imagery import Header, read_header, upright_transform
+from labelstudio_lite.imagery import Header, upright_transform
+from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
@@ -130,7 +131,7 @@ class Reading:
     def _add(self, image: ImageRecord) -> int:
         if image.file:
             try:
-                header = read_header(image.file)
+                header = quick_header(image.file)
             except InputError as error:
                 self.remark("The picture is damaged, so its labels are read without it:", str(error.path))
                 image = dataclasses.replace(image, file=None)

@@ -5,8 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from labelstudio_lite.labels.dataset import IMAGE_SUFFIXES
 
+RECORD = ".labelstudio-lite-export"
+"""The file in which an export lists what it wrote."""
 _NUMBER = re.compile(r"[0-9]+")
 
 
@@ -19,9 +23,22 @@ def natural_key(name: str) -> str:
     return _NUMBER.sub(lambda number: number[0].zfill(20), name.casefold())
 
 
+def read_record(file: Path) -> dict[str, int]:
+    """The files that an export wrote, each with its checksum."""
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, int])
+    except (OSError, msgspec.DecodeError, RecursionError):
+        return {}
+
+
 def walk_files(folder: Path) -> Iterator[str]:
-    """Every file below `folder`, as a relative path with forward slashes. Hidden files and folders are passed over."""
-    seen = set()
+    """Every file below `folder`, as a relative path with forward slashes. Hidden files and folders are passed over.
+
+    So is what an export wrote into a subfolder, unless `folder` has no pictures of its own.
+    """
+    seen, pictured = set(), False
+    exported: set[str] = set()
+    withheld: list[str] = []
     for parent, folders, files in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
         if real in seen:  # a link back to a folder that has been read
@@ -30,7 +47,15 @@ def walk_files(folder: Path) -> Iterator[str]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        yield from (prefix + name for name in files if not name.startswith("."))
+        if prefix and RECORD in files:
+            exported.update(prefix + name for name in read_record(Path(parent, RECORD)))
+        names = [prefix + name for name in files if not name.startswith(".")]
+        withheld += filter(exported.__contains__, names)
+        own = [name for name in names if name not in exported]
+        pictured = pictured or any(map(is_image, own))
+        yield from own
+    if not pictured:
+        yield from withheld
 
 
 def list_images(folder: Path) -> list[str]:

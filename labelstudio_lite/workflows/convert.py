@@ -10,6 +10,7 @@ from labelstudio_lite.geometry.boxes import AngleConvention
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.workflows import sources
+from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.sources import PathArg, Source
 
 __all__ = ["Account", "Summary", "export", "info"]
@@ -77,5 +78,5 @@ def export(
     )
     if image_size:
         dataset = dataset.sized([image_size] * len(dataset.images))
-    origin = None if isinstance(source, Dataset) or dataset.format == "project" else Path(source)
+    origin = None if isinstance(source, Dataset) else source.folder if isinstance(source, Project) else Path(source)
     return write(dataset, Path(dest), format, options, progress, origin)

@@ -11,7 +11,7 @@ from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
 from labelstudio_lite.workflows.project import Project
-from labelstudio_lite.workflows.project.importing import ImportPlan, plan_import, target_layer
+from labelstudio_lite.workflows.project.importing import ImportPlan, plan_import, target_layer, with_statuses
 from labelstudio_lite.workflows.project.opening import absolute, open_project, project_file
 
 PathArg = str | PathLike[str]
@@ -80,11 +80,20 @@ def load_for_import(
     skip_bad: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
-    """As `load`, except that a folder of the project itself stands for the label files in it."""
+    """As `load`, with another project's unfinished work too. A folder of this project stands for its label files."""
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, Project):
+        return with_statuses(load(source, unfinished=True), source)
     own = project.store.file if isinstance(project, Project) else project_file(absolute(project))
-    if own and not isinstance(source, Dataset | Project) and project_file(absolute(source)) == own:
+    file = project_file(absolute(source))
+    if own and file == own:
         return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
-    return load(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+    dataset = load(source, format=format, images=images, unfinished=True, skip_bad=skip_bad, progress=progress)
+    if not file or dataset.format != "project":
+        return dataset
+    with Project(file) as origin:
+        return with_statuses(dataset, origin)
 
 
 def _open_beside(path: Path, source: Source, progress: Progress) -> Project:

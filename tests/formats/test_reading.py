@@ -6,6 +6,8 @@ from PIL import Image
 
 from labelstudio_lite import formats
 from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.imagery import read_header
+from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.labels import Flag, Kind, Shapes
 from labelstudio_lite.workflows.convert import info
 
@@ -38,6 +40,8 @@ def bndbox(*values):
         "0,0.5,0.5,0.2,0.1",
         "0, 0.5, 0.5, 0.2, 0.1,",
         "0;0,5;0,5;0,2;0,1",
+        '"0","0.5","0.5","0.2","0.1"',
+        '0,"0,5","0,5","0,2","0,1"',
         "0 0,5 0,5 0,2 0,1\r",
         "Flight 3, north field\nclass x y w h\n0 0.5 0.5 0.2 0.1",
         "# labels\n0.0 5e-1 .5 0.2 0.1 # parked",
@@ -143,6 +147,13 @@ def test_a_windows_path_in_a_label_file_finds_its_picture(tree):
     assert dataset.shapes.bounds.tolist() == [[10, 5, 30, 20]]
 
 
+def test_coco_from_a_data_frame_on_a_mac(tree):
+    images = [{"id": 1.0, "file_name": "é.jpg"}]
+    text = coco({"image_id": 1.0, "bbox": [1, 1, 5, 5], "iscrowd": 1.0}, images=images)
+    dataset = formats.read(tree({"a.json": text, "e\u0301.jpg": PICTURE}))
+    assert (dataset.images[0].size, dataset.shapes.flags[0]) == (PICTURE, Flag.CROWD)
+
+
 def test_labels_of_the_unturned_size_turn_with_the_picture(tree):
     folder = tree({"a.xml": voc(bndbox(0, 0, 20, 10)), "b.xml": voc(bndbox(0, 0, 20, 10), "b.jpg", (50, 100))})
     exif = Image.Exif()
@@ -173,6 +184,8 @@ GOOD = {"bbox": [1, 1, 5, 5]}
 BAD_ROWS = {
     "nan": ("a.txt", ROW * 2 + "0 nan .5 .2 .1", "line 3: nan is not a finite"),
     "word": ("a.txt", ROW * 2 + "0 .5 x .2 .1", "line 3: 'x' is not a number"),
+    "spreadsheet": ("a.txt", ROW * 2 + "#REF! .5 .5 .2 .1", "line 3: '#REF!' is not a number"),
+    "dota extra": ("a.txt", "1 1 9 1 9 5 1 5 car 0\n" * 2 + "1 1 9 1 9 5 1 5 car 0 seen", "line 3: there is more"),
     "short": ("a.txt", ROW * 2 + "0 .5", "line 3: a row needs"),
     "class": ("a.txt", ROW * 2 + "7 .5 .5 .2 .1", "line 3: class 7 is not among the 1 of"),
     "pixels": ("a.txt", ROW * 2 + "0 50 25 20 5", "line 3: 50 is far outside"),
@@ -262,3 +275,17 @@ def test_likely_mistakes(labelled):
         ("no picture", None),
     ]
     assert summary.sizes["32–64"] == 5
+
+
+@pytest.mark.parametrize("orientation", [None, 0, *range(1, 10)])
+def test_the_quick_header_agrees_with_the_loader(orientation, tmp_path):
+    file, exif, rng = tmp_path / "a.jpg", Image.Exif(), np.random.default_rng(0)
+    exif.endian = "<>"[(orientation or 0) % 2]
+    exif.update({0x010F: "DJI"} | ({} if orientation is None else {0x0112: orientation}))
+    xmp = b'<x tiff:Orientation="6"/>' * (orientation in (None, 3))
+    Image.new("RGB", (31, 17)).save(file, exif=exif, xmp=xmp, progressive=orientation == 5)
+    whole = file.read_bytes()
+    assert quick_header(file) == read_header(file)
+    file.write_bytes(whole[: rng.integers(3, 200)])
+    with pytest.raises(InputError):
+        quick_header(file)

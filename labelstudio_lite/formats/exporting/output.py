@@ -4,6 +4,7 @@ A record of each export's files tells the next one which it may replace. A file 
 """
 
 import hashlib
+import io
 import os
 import shutil
 import zlib
@@ -16,8 +17,7 @@ import msgspec
 
 from labelstudio_lite import paths
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.formats.label_set import RECORD
-from labelstudio_lite.imagery import is_image
+from labelstudio_lite.imagery.folders import RECORD, is_image, read_record
 from labelstudio_lite.wording import examples
 
 _COPIED = -1
@@ -42,9 +42,7 @@ class Output:
         self._record = paths.cache_dir() / "exports" / key if single else dest / RECORD
         self._files: dict[str, int] = {}
         self._made: set[str] = set()
-        self._earlier: dict[str, int] = {}
-        with suppress(OSError, msgspec.DecodeError, RecursionError):
-            self._earlier = msgspec.json.decode(self._record.read_bytes(), type=dict[str, int])
+        self._earlier = read_record(self._record)
 
     def __enter__(self) -> "Output":
         if self.dest.exists() and self.dest.is_dir() == self.single:
@@ -80,7 +78,7 @@ class Output:
 
     def write(self, name: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
-        with open(self._place(name), "wb") as file:  # noqa: PTH123
+        with open(self._place(name), "wb", buffering=io.DEFAULT_BUFFER_SIZE) as file:  # noqa: PTH123
             file.write(data)
         self._files[name] = zlib.crc32(data)
 

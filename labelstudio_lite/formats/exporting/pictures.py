@@ -9,7 +9,7 @@ from PIL import Image
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.exporting.job import Writing, joined
 from labelstudio_lite.formats.exporting.tiles import Tile
-from labelstudio_lite.imagery import read_header
+from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.imagery.loading import load_image
 from labelstudio_lite.wording import counted, examples
 
@@ -27,7 +27,7 @@ def write_pictures(job: Writing) -> None:
         try:
             if isinstance(image, Tile):
                 job.output.write(name, encoded(decoded(image.file).crop(image.window), name))
-            elif read_header(image.file).orientation > 1:  # some trainers ignore the tag
+            elif quick_header(image.file).orientation > 1:  # some trainers ignore the tag
                 job.output.write(name, encoded(decoded(image.file), name))
             else:
                 job.output.copy(name, image.file, link=job.options.pictures == "link" and _safe_to_link(image.file))

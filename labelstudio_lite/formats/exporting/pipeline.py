@@ -1,6 +1,7 @@
 """The steps of every export, in order."""
 
 import dataclasses
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -23,6 +24,8 @@ from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted, examples
 
 DEFAULT_SPLIT = (80, 20)
+_DRAWN = ("masks", "masks-instance", "coco-panoptic", "crops")
+"""Formats whose labels are pictures."""
 
 
 def write(
@@ -43,11 +46,7 @@ def write(
         else:
             account.skipped[f"{kind}, which cannot be held yet"] += 1
     output = Output(dest, single=single, overwrite=options.overwrite)
-    one_a_folder = {image.file.parent: image.file for image in dataset.images if image.file}
-    if output.holds_any(filter(None, [source, *one_a_folder.values()])):
-        raise InputError(
-            dest, "the export here is this one's source, and would be replaced; choose another destination"
-        )
+    _protect_source(dataset, output, source, adds_pictures=options.pictures != "none" or format in _DRAWN)
     with output:
         job = Writing(dataset, format, output, options, account, progress)
         _require_sizes(job, writer)
@@ -68,6 +67,17 @@ def write(
     if output.replaced:
         account.notes.append(f"The earlier export here was replaced ({counted(output.replaced, 'file')}).")
     return account
+
+
+def _protect_source(dataset: Dataset, output: Output, source: Path | None, *, adds_pictures: bool) -> None:
+    dest = output.dest
+    pictures = list({os.path.dirname(image.file): image.file for image in dataset.images if image.file}.values())  # noqa: PTH120
+    if output.holds_any([*pictures, *([source] if source and dataset.format != "project" else [])]):
+        raise InputError(dest, "the export here is this one's source, and would be replaced; choose another folder")
+    home = source and (source if source.is_dir() else source.parent).resolve()
+    if adds_pictures and home == dest.resolve() and any(file.resolve().is_relative_to(home) for file in pictures):
+        advice = f"choose a folder for the export alone, such as {dest / 'export'}"
+        raise InputError(dest, f"exported pictures would pass for new ones among the source's own; {advice}")
 
 
 def _require_sizes(job: Writing, writer: Writer) -> None:

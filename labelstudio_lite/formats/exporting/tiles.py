@@ -45,6 +45,8 @@ def tiled(dataset: Dataset, options: Options, account: Account, progress: Progre
             pieces.append((tile, table.transformed(offset=(-left, -top))))
         where = "the finished areas" if image.done_areas else "any tile"
         account.skipped[f"less than {options.min_visible:.0%} of it lies in {where}"] += int((~seen).sum())
+    if options.tile:
+        account.notes.append("Tiles are counted as images, and an object once for each tile that holds it.")
     result = Dataset.from_images(pieces, dataset.classes)
     return dataset.replace(images=result.images, shapes=result.shapes, image_index=result.image_index)
 

@@ -24,6 +24,8 @@ def read(job: Reading) -> Dataset:
         last = numbers([words.pop()])[0] if len(words) > 1 and is_number(words[-1]) else 0
         if len(words) > 1 and is_number(words[0]):
             raise BadRow("there are more than eight numbers before the class")
+        if any(is_number(word) and float(word) <= 2 for word in words[1:]):
+            raise BadRow("there is more than one field after the class")
         # Some detectors write their confidence in the place of `difficult`.
         score = last if 0 < last < 1 else None
         flags = Flag.DIFFICULT if last and score is None else 0

@@ -2,15 +2,18 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Annotated
 
+import msgspec
 import numpy as np
 import shapely
 
 from labelstudio_lite.formats import manifests
 from labelstudio_lite.formats.label_set import Part
-from labelstudio_lite.formats.parsing import MAX_COORDINATE, Row, Sample, is_number, numbers
+from labelstudio_lite.formats.parsing import MAX_COORDINATE, BadRow, Sample, is_number, numbers, read_bytes
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
@@ -19,6 +22,9 @@ from labelstudio_lite.labels import Dataset, LabelClass, Shapes
 _LARGEST_FRACTION = 2
 """A corner may lie outside the picture, but a number beyond this is in pixels."""
 _TASKS = {"obb": "yolo-obb", "segment": "yolo-seg"}
+_NUMBERS = msgspec.json.Decoder(list[tuple[Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)], ...]])
+Piece = tuple[Floats, Ints, Ints]
+"""A file's numbers, and each row's number of columns and line."""
 
 
 def fits(sample: Sample) -> dict[str, float]:
@@ -34,7 +40,7 @@ class _Rows:
     def __init__(self, job: Reading) -> None:
         self.job = job
         self.files: list[Path] = []
-        self._pieces: list[tuple[Floats, Ints, Ints]] = [(np.zeros(0), np.zeros(0, np.intp), np.zeros(0, np.intp))]
+        self._pieces: list[Piece] = [_piece([], np.arange(0))]
         job.each_file(self._read)
         self.image = np.repeat(np.arange(len(self.files)), [len(piece[1]) for piece in self._pieces[1:]])
         self.values, self.width, self.line = map(np.concatenate, zip(*self._pieces, strict=True))
@@ -42,19 +48,21 @@ class _Rows:
         del self._pieces
 
     def _read(self, part: Part, file: Path) -> None:
+        if piece := _plain_rows(read_bytes(file)) or self._checked_rows(part, file):
+            self.job.add_image_of(part, file)
+            self.files.append(file)
+            self._pieces.append(piece)
+
+    def _checked_rows(self, part: Part, file: Path) -> Piece | None:
         if (rows := self.job.rows(part, file)) is None:
-            return
-        if (values := _values(rows)) is None:
-            good = []
-            for row in rows:
-                with self.job.row(file, row[0]):
-                    numbers(row[1])
-                    good.append(row)
-            rows, values = good, np.array([float(field) for _, fields in good for field in fields])
-        self.job.add_image_of(part, file)
-        self.files.append(file)
-        widths, lines = [len(fields) for _, fields in rows], [line for line, _ in rows]
-        self._pieces.append((values, np.array(widths, np.intp), np.array(lines, np.intp)))
+            return None
+        good = {}
+        for line, fields in rows:
+            try:
+                good[line] = numbers(fields)
+            except BadRow as error:
+                self.job.bad(file, str(error), line)
+        return _piece(list(good.values()), np.array(list(good), np.intp))
 
     def column(self, index: int | Ints) -> Floats:
         return self.values[self.start + index]
@@ -70,12 +78,20 @@ class _Rows:
             )
 
 
-def _values(rows: list[Row]) -> Floats | None:
-    try:
-        values = np.fromiter(map(float, chain.from_iterable([fields for _, fields in rows])), np.float64)
-    except ValueError:
+def _plain_rows(data: bytes) -> Piece | None:
+    """Rows of numbers and single spaces are nearly JSON, which msgspec reads several times faster than Python can."""
+    if data.translate(None, b"0123456789.-+e \r\n"):
         return None
-    return values if np.abs(values).max(initial=0) <= MAX_COORDINATE else None
+    text = data.rstrip().replace(b"\r\n", b"\n").replace(b" \n", b"\n").replace(b" ", b",").replace(b"\n", b"],[")
+    try:
+        rows = _NUMBERS.decode(b"[[%s]]" % text)
+    except msgspec.DecodeError:
+        return None
+    return _piece(rows, np.arange(1, len(rows) + 1)) if all(rows) else None
+
+
+def _piece(rows: Sequence[Sequence[float]], lines: Ints) -> Piece:
+    return np.fromiter(chain.from_iterable(rows), np.float64), np.fromiter(map(len, rows), np.intp), lines
 
 
 def read(job: Reading) -> Dataset:

@@ -9,13 +9,13 @@ import numpy as np
 
 from labelstudio_lite.formats.exporting.job import Writing, has_holes, joined, rounded
 from labelstudio_lite.formats.exporting.naming import plain_name
-from labelstudio_lite.formats.readers.coco import FLAG_NAMES
+from labelstudio_lite.formats.readers.coco_annotations import FLAG_NAMES
 from labelstudio_lite.geometry import cutting, polygons
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.labels import Dataset, Flag, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 
-_CHUNK = 10_000
+_CHUNK = 2000
 _MAX_MASK_PIXELS = 2**31
 """pycocotools counts a mask's pixels in 32 bits."""
 _MARKED = Flag(sum(FLAG_NAMES.values()))

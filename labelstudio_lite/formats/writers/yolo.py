@@ -3,6 +3,7 @@
 import json
 import math
 
+import msgspec
 import numpy as np
 import shapely
 
@@ -14,6 +15,7 @@ from labelstudio_lite.labels import Kind
 from labelstudio_lite.labels.dataset import without_suffix
 
 _TASKS = {"yolo": "detect", "yolo-obb": "obb", "yolo-seg": "segment"}
+_ENCODER, _SPACES = msgspec.json.Encoder(), bytes.maketrans(b",", b" ")
 
 
 def write(job: Writing) -> None:
@@ -22,36 +24,31 @@ def write(job: Writing) -> None:
     dataset = job.dataset
     shapes, scale = dataset.shapes, sizes[dataset.image_index]
     decimals = max(6, math.ceil(math.log10(sizes.max(initial=1) * 200)))  # a two-hundredth of a pixel
-    number = f" %.{decimals}f"
-    end = " %.6f\n" if job.scored else "\n"
-    classes = shapes.label_index(dataset.class_names)
-    scores = np.nan_to_num(shapes.score, nan=1.0).clip(0, 1)[:, None][:, : int(job.scored)]
+    classes = shapes.label_index(dataset.class_names).tolist()
+    scores = rounded(np.nan_to_num(shapes.score, nan=1.0).clip(0, 1), 6)[:, None][:, : int(job.scored)]
     if job.format == "yolo-seg":
         job.count_bridged()
 
-        def text(rows: slice) -> str:
-            lines = []
-            for row in range(rows.start, rows.stop):
-                points = rounded(cutting.bridged(shapes.outline[row]) / scale[row], decimals).ravel().tolist()
-                lines.append(f"%d{number * len(points)}{end}" % (classes[row], *points, *scores[row]))
-            return "".join(lines)
+        def lines(rows: slice) -> list[tuple[float, ...]]:
+            outlines = (rounded(cutting.bridged(o) / scale[rows.start], decimals).ravel() for o in shapes.outline[rows])
+            columns = zip(classes[rows], outlines, scores[rows].tolist(), strict=True)
+            return [(number, *points.tolist(), *score) for number, points, score in columns]
     else:
-        values = (
-            (shapes.corners / scale[:, None]).reshape(-1, 8)
-            if job.format == "yolo-obb"
-            else _xywh(shapes.bounds, scale)
-        )
-        table, line = (
-            np.column_stack([classes, rounded(values, decimals), scores]),
-            f"%d{number * values.shape[1]}{end}",
-        )
+        turned = job.format == "yolo-obb"
+        values = (shapes.corners / scale[:, None]).reshape(-1, 8) if turned else _xywh(shapes.bounds, scale)
+        table = np.hstack([rounded(values, decimals), scores])
 
-        def text(rows: slice) -> str:
-            return line * (rows.stop - rows.start) % tuple(table[rows].ravel().tolist())
+        def lines(rows: slice) -> list[tuple[float, ...]]:
+            return list(zip(classes[rows], *table[rows].T.tolist(), strict=True))
 
     for image, rows in job.each_image():
-        job.output.write(joined("labels", image.split, f"{without_suffix(image.name)}.txt"), text(rows))
+        job.output.write(joined("labels", image.split, f"{without_suffix(image.name)}.txt"), _text(lines(rows)))
     _write_settings(job)
+
+
+def _text(lines: list[tuple[float, ...]]) -> bytes:
+    """msgspec prints numbers several times faster than Python does."""
+    return _ENCODER.encode_lines(lines).translate(_SPACES, b"[]")
 
 
 def _xywh(bounds: Floats, scale: Floats) -> Floats:

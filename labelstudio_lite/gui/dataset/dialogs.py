@@ -45,12 +45,13 @@ def choice(options: Mapping[Any, str], chosen: object = None) -> QComboBox:
 def spin(low: int, high: int, value: int, prefix: str = "", suffix: str = "") -> QSpinBox:
     box = QSpinBox(minimum=low, maximum=high, prefix=prefix, suffix=suffix)
     box.setValue(value)
+    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     return box
 
 
 def report_box() -> QPlainTextEdit:
     """For an account that can be long, and that people will want to copy."""
     box = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-    box.setMinimumHeight(130)
+    box.setFixedHeight(140)
     box.document().setDocumentMargin(8)
     return box

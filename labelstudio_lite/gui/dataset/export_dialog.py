@@ -66,7 +66,7 @@ class ExportDialog(Dialog):
         self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.confirm = self.arrange([self.hint], "Export", self._export)
         self._suggested = ""
-        for box in (self.format, self.layer, self.split, self.pictures):
+        for box in (self.format, self.layer, self.split):
             box.currentIndexChanged.connect(self._update)
         self.tiled.toggled.connect(self._update)
         self.dest.textChanged.connect(self._update)
@@ -75,7 +75,6 @@ class ExportDialog(Dialog):
         self.format.currentIndexChanged.connect(self._suggest)
 
     def _suggest(self) -> None:
-        """Beside the project's folder, since pictures inside it would join the project."""
         if self.dest.text() == self._suggested:
             folder = self._session.project.folder
             self._suggested = str(folder.parent / f"{folder.name}-{self.format.currentData()}")
@@ -105,10 +104,7 @@ class ExportDialog(Dialog):
             self.form.setRowVisible(field, shown)
         kept = "An imported split is kept" + ("; without one, a fifth goes to val." if writer.needs_val else ".")
         hints = {"auto": kept, "new": "Splitting by folder keeps each flight on one side.", "train": ""}
-        inside = pictured and self.pictures.currentData() != "none" and self._path().is_relative_to(project.folder)
-        self.hint.setText(
-            "This is inside the project's folder, so the exported pictures would join it." if inside else hints[split]
-        )
+        self.hint.setText(hints[split])
         self.confirm.setEnabled(bool(self.dest.text().strip()))
         self.form.activate()
         self.resize(self.width(), self.sizeHint().height())

@@ -34,7 +34,7 @@ class ImportDialog(Dialog):
         self._choices: list[Choice] = []
         self._dataset: Dataset | None = None
         self._plan: ImportPlan | None = None
-        self.source = QLineEdit(str(path or ""), placeholderText="A label file, a dataset's folder, or another project")
+        self.source = QLineEdit(str(path or ""), placeholderText="A label file, a dataset or a project")
         self.label_set, self.layer = choice({}), choice({})
         self.layer.setEditable(True)
         self.layer.setCompleter(None)  # type: ignore[arg-type]
@@ -77,6 +77,8 @@ class ImportDialog(Dialog):
         self._plan = None
         self.confirm.setEnabled(False)
         self.preview.setPlainText(text)
+        self.label_set.setEnabled(bool(self._choices))
+        self.layer.setEnabled(self._dataset is not None)
 
     def _start(self, title: str, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
         self._wait(f"{title}…")
@@ -100,7 +102,7 @@ class ImportDialog(Dialog):
         self._searched, self._choices, self._dataset = text, [], None
         self.label_set.clear()
         if not text:
-            self._wait("Choose the labels. Their format is recognised, and what they will change shows here first.")
+            self._wait("Choose the labels. What they will change shows here first.")
             return
         path, own = absolute(Path(text).expanduser()), self._session.project.store.file
 
@@ -163,7 +165,7 @@ class ImportDialog(Dialog):
 
     def _show(self, plan: ImportPlan) -> None:
         self._plan = plan
-        lines = [f"This will import {plan.summary}."]
+        lines = [f"This will import {plan.summary}." if plan.edit else "The layer has all of these labels already."]
         lines += ["The layer is new."] * (plan.layer.id not in self._session.project.layers)
         lines += [f"New classes: {examples(plan.new_classes)}."] * bool(plan.new_classes)
         self.preview.setPlainText("\n".join([*lines, "", *plan.notes]).strip())

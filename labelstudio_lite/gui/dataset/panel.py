@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
@@ -38,13 +38,12 @@ class DatasetPanel(QWidget):
         self.mistakes.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.mistakes.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.mistakes.setUniformItemSizes(True)
-        self.mistakes.setFixedHeight(132)
         self._sections = {
             chart: widgets.holding(widgets.column(widgets.label(title, "heading"), chart))
             for title, chart in (
+                ("Objects by class", self.classes),
                 ("Size in pixels (√area)", self.sizes),
                 ("Angle of the long edge", self.angles),
-                ("Objects by class", self.classes),
             )
         }
         buttons = widgets.row(
@@ -120,7 +119,7 @@ class DatasetPanel(QWidget):
         """None stands for a count that is under way."""
         self.headline.setText("Counting…")
         self.details.clear()
-        charts = (summary.sizes, summary.angles, summary.per_class) if summary else ({}, {}, {})
+        charts = (summary.per_class, summary.sizes, summary.angles) if summary else ({}, {}, {})
         for (chart, section), counts in zip(self._sections.items(), charts, strict=True):
             chart.show_counts(counts)
             section.setVisible(bool(counts))
@@ -139,9 +138,13 @@ class DatasetPanel(QWidget):
         if (layer, mistakes) != self._shown:
             self._shown, place = (layer, mistakes), self.mistakes.verticalScrollBar().value()
             self.mistakes.clear()
+            height = 2 * self.fontMetrics().height() + 10
             for mistake in mistakes[:_LISTED]:
-                text = "  ·  ".join(filter(None, (mistake.kind.capitalize(), mistake.label, mistake.image)))
-                QListWidgetItem(text, self.mistakes).setToolTip(widgets.tooltip(text))
+                text = f"{': '.join(filter(None, (mistake.kind.capitalize(), mistake.label)))}\n{mistake.image}"
+                item = QListWidgetItem(text, self.mistakes)
+                item.setToolTip(widgets.tooltip(text))
+                item.setSizeHint(QSize(0, height))
+            self.mistakes.setFixedHeight(min(len(mistakes), 4) * height + 2 * self.mistakes.frameWidth())
             self.mistakes.doItemsLayout()
             self.mistakes.verticalScrollBar().setValue(place)
         self.mistakes.setVisible(bool(mistakes))

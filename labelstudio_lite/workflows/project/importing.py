@@ -12,6 +12,7 @@ from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import Dataset, ImageRecord, Shapes, place_images, with_class_names
 from labelstudio_lite.labels.edits import Change, ClassChange, Edit, ImageChange, LayerChange, ShapeChange, StatusChange
 from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status, new_ids
+from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows.project import plans
 from labelstudio_lite.workflows.project.project import Project
 
@@ -31,10 +32,27 @@ class ImportPlan:
 
     @property
     def summary(self) -> str:
-        parts = [f"{self.added:,} objects on {self.images:,} images into the layer “{self.layer.name}”"]
+        parts = [
+            f"{counted(self.added, 'object')} on {counted(self.images, 'image')} into the layer “{self.layer.name}”"
+        ]
         parts += [f"in place of {self.removed:,}"] * bool(self.removed)
-        parts += [f"{self.duplicates:,} more are there already"] * bool(self.duplicates)
+        parts += [f"leaving out {self.duplicates:,} that it has already"] * bool(self.duplicates)
         return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class _Merged(ImageRecord):
+    stage: Stage = Stage.IMPORTED
+
+
+def with_statuses(dataset: Dataset, origin: Project) -> Dataset:
+    """A dataset of another project, whose images stay as finished or unfinished as they are there."""
+    statuses = origin.statuses(dataset.layer_id)
+    images = (
+        _Merged(**vars(image) | {"done_areas": statuses[image.name].areas}, stage=statuses[image.name].stage)
+        for image in dataset.images
+    )
+    return dataset.replace(images=tuple(images), shapes=dataset.shapes.replace(run=0))
 
 
 def has_scores(dataset: Dataset) -> bool:
@@ -85,9 +103,9 @@ def _on_project_images(project: Project, dataset: Dataset) -> Dataset:
     names = _project_names(project, dataset)
     unknown = [image.name for image, name in zip(dataset.images, names, strict=True) if name is None]
     if unknown and len(unknown) == len(names) and project.pictures:
-        raise Error(f"None of the {len(unknown):,} labelled images, such as {unknown[0]}, is in {project.folder}.")
+        raise Error(f"None of the labelled images ({examples(unknown)}) is in {project.folder}.")
     records = [project.record(name) if name else None for name in names]
-    dataset = dataset.sized([record and record.size for record in records])
+    dataset = dataset.sized([record.size if record else None for record in records])
     tables, images, resized = [], [], []
     for (image, shapes), record in zip(dataset, records, strict=True):
         if record and record.file and record.size and image.size != record.size:
@@ -106,15 +124,15 @@ def _on_project_images(project: Project, dataset: Dataset) -> Dataset:
     if usable and not any(usable):
         raise Error("These labels cannot be placed without their pictures, or the ground truth that they refer to.")
     notes = {
-        "have another size in the labels than the picture has": resized,
-        "cannot be placed without their pictures and are left out": [
+        "The labels state another size than the picture has, and may not fit": resized,
+        "Left out, since the labels cannot be placed without the picture": [
             image.name for image, ok in zip(images, usable, strict=True) if not ok
         ],
-        "have no picture in the folder; their labels are kept": [
+        "The labels are kept, but the folder has no picture for": [
             image.name for image, name, ok in zip(images, names, usable, strict=True) if ok and name is None
         ],
     }
-    said = (f"{len(found):,} images, such as {found[0]}, {what}." for what, found in notes.items() if found)
+    said = (f"{what}: {examples(found)}." for what, found in notes.items() if found)
     return dataset.keep_images(usable).noting(*said)
 
 
@@ -171,6 +189,6 @@ def _image_change(project: Project, image: ImageRecord, *, keep_ids: bool) -> li
 
 def _status(before: Status | None, image: ImageRecord) -> Status:
     before = before or Status()
-    if image.done_areas:
-        return replace(before, areas=tuple(dict.fromkeys(before.areas + image.done_areas)))
-    return before if before.done else replace(before, stage=Stage.IMPORTED)
+    stage = image.stage if isinstance(image, _Merged) else Stage.STARTED if image.done_areas else Stage.IMPORTED
+    areas = tuple(dict.fromkeys(before.areas + image.done_areas))
+    return replace(before, stage=before.stage if before.done else stage, areas=areas)
