@@ -54,7 +54,7 @@ def run(
     iou
         One IoU threshold, instead of the protocol's.
     max_dets
-        Score only this many detections an image. 100 gives COCO's cap; the default is all.
+        Score only this many detections an image and class. 100 gives COCO's cap; the default is all.
     interpolation
         The recall points of AP, instead of the protocol's.
     min_score

@@ -89,6 +89,15 @@ def _same_classes(
                 f"{examples([f'{number}={name}' for number, name in pairs])}."
             )
             truth = named
+    ids = {entry.source_id for entry in truth.classes} - {None}
+    if predictions.unnamed_classes == "source_id" and "0" in predictions.class_names and 0 not in ids and not mapping:
+        if ids:
+            notes.append(
+                "The predictions use class id 0, which the ground truth lacks. If their ids count from 0, every class "
+                f"is paired wrongly: pair them with --map 0={truth.class_names[0]} and so on."
+            )
+        else:
+            predictions = predictions.replace(unnamed_classes="position")
     sources = pair_names(mapping, predictions.class_names)
     targets = {name: pair_names([name], truth.class_names).get(name) for name in mapping.values()}
     for source, target in mapping.items():

@@ -101,7 +101,7 @@ def choose_protocol(
         ("interpolation", interpolation, ("101", "11", "all")),
     ):
         if value is not None and value not in allowed:
-            raise Error(f"The {what} must be one of {', '.join(allowed)}, not {value!r}.")
+            raise Error(f"The {what} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
     if iou is not None and not 0 < iou <= 1:
         raise Error(f"The IoU threshold must be above 0 and at most 1, not {iou:g}.")
     if max_dets is not None and max_dets < 1:
@@ -125,7 +125,7 @@ def kinds_in(dataset: Dataset) -> set[Kind]:
 def _suitable_name(truth: Dataset, predictions: Dataset) -> str:
     if (family := _family(truth)) in PROTOCOLS:
         return family
-    # A project keeps the marks of the format that its truth came from, and only that format's rules honour them.
+    # Marks that only some protocols honour.
     if "ignored-region" in truth.shapes.label[truth.shapes.has(Flag.IGNORE)]:
         return "visdrone"
     if truth.shapes.has(Flag.DIFFICULT).any():

@@ -60,9 +60,9 @@ def versus_table(result: Evaluation, other: Evaluation, names: tuple[str, str]) 
         least = run.min_score if run.comparison.scored else None
         return [figure(v) for v in (run.ap, run.ap50, least, counts.f1, counts.false_positives, counts.matches, alone)]
 
-    titles = ["AP", "AP50", "Least score", "F1", "False positives", "Objects found", "Found by this run only"]
+    titles = ["AP", "AP50", "Least score", "F1", "False positives", "Objects found", "Only this finds"]
     rows = zip(titles, column(result, found["only_this"]), column(other, found["only_other"]), strict=True)
-    return Table(["Run", *names], [*map(list, rows), ["Found by neither", *[figure(found["neither"])] * 2]])
+    return Table(["Run", *names], [*map(list, rows), ["Neither finds", *[figure(found["neither"])] * 2]])
 
 
 def matrix_classes(matrix: Ints, limit: int) -> list[int]:

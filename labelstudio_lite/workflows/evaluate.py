@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows import sources
+from labelstudio_lite.workflows.project import Project
+from labelstudio_lite.workflows.project.opening import absolute, project_file
 from labelstudio_lite.workflows.sources import PathArg, Source
 
 
@@ -43,7 +46,7 @@ def evaluate(
     the counts and the errors, never AP. `classes` maps predicted class names to true ones. `format` serves each side
     that can be read in it, and `pred_format` the predictions alone. Nothing is written.
     """
-    load = partial(sources.load, images=images, unfinished=unfinished, skip_bad=skip_bad, progress=progress)
+    load = partial(_load, images=images, unfinished=unfinished, skip_bad=skip_bad, progress=progress)
     loaders = partial(load, truth, layer=truth_layer), partial(load, predictions, layer=pred_layer, role="predictions")
     if format and not pred_format:
         true, predicted = _in_format_where_it_fits(loaders, format)
@@ -81,6 +84,8 @@ def compare(
     progress: Progress = silent,
 ) -> Evaluation:
     """`evaluate` on loaded datasets. With `any_threshold`, the result's `at` can follow a slider down to 0.05."""
+    if min_score is not None and np.isnan(min_score):
+        raise Error("The least score must be a number.")
     notes = [f"Ground truth: {note}" for note in truth.notes] + [f"Predictions: {note}" for note in predictions.notes]
     truth, predictions, paired = align(truth, predictions, classes)
     rules = choose_protocol(truth, predictions, protocol, shape, iou, max_dets, interpolation)
@@ -104,6 +109,21 @@ def on_equal_terms(runs: Sequence[Callable[..., Evaluation]]) -> list[Evaluation
         result if result.comparison.protocol.shape == shape else run(protocol=result.protocol, shape=shape)
         for run, result in zip(runs, results, strict=True)
     ]
+
+
+def as_imported(dataset: Dataset, project: Project) -> Dataset:
+    """A layer under the name of the format that it came in, so that it is scored as its files would be."""
+    return dataset.replace(format=project.layers[dataset.layer_id].details.get("format", dataset.format))
+
+
+def _load(source: Source, **options: Any) -> Dataset:
+    dataset = sources.load(source, **options)
+    if isinstance(source, Dataset) or not dataset.layer_id:
+        return dataset
+    if isinstance(source, Project):
+        return as_imported(dataset, source)
+    with Project(project_file(path := absolute(source)) or path) as project:
+        return as_imported(dataset, project)
 
 
 def _needs_fitting(truth: Dataset, predictions: Dataset) -> bool:
@@ -154,6 +174,10 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
             f"{counted(unscored, 'prediction')} without a score: each counts as 1, in file order. "
             "AP depends on that order, so prefer precision, recall and F1."
         )
+    if unscored and not comparison.scored and not np.isnan(truth.shapes.score).all():
+        yield "Only the ground truth has scores. Are the two sides the wrong way round?"
+    if len(comparison.by_score) and not (comparison.links.iou >= min(rules.thresholds)).any():
+        yield "No prediction matches. Check that both sides use the same pixels, box convention and class numbers."
     if ignored := int((~comparison.counted & ~truth.shapes.has(Flag.IGNORE)).sum()):
         yield f"Counted neither way under {rules.name}: {counted(ignored, 'crowd, difficult or ignored object')}."
     if not rules.max_dets and rules.official_cap and comparison.rank.max(initial=0) >= rules.official_cap:

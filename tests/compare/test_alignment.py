@@ -2,7 +2,7 @@ import pytest
 
 from labelstudio_lite.compare.comparison import Counts
 from labelstudio_lite.errors import Error
-from labelstudio_lite.labels import Dataset, ImageRecord, Shapes
+from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes
 from labelstudio_lite.workflows.evaluate import evaluate
 
 A, B = [0, 0, 10, 10], [100, 100, 110, 110]
@@ -62,3 +62,20 @@ def test_fractions_take_their_size_from_the_other_side(make):
 def test_labels_accepted_from_the_same_run_are_called_out(make):
     result = evaluate(named(a=make.boxes(A, B, run=[7, 0])), named(a=make.boxes(A, score=1)).replace(layer_id=7))
     assert result.notes == ("1 of 2 labels were accepted from this same run, which flatters its score.",)
+
+
+def test_result_ids_from_zero_follow_the_order_of_classes_that_have_no_ids(make):
+    truth = named(a=make.boxes(A, B, label=["car", "bus"]))
+    results = named(a=make.boxes(A, B, label=["0", "1"], score=1)).replace(unnamed_classes="source_id")
+    assert evaluate(truth, results).ap == 1
+    numbered = truth.replace(classes=(LabelClass("car", source_id=1), LabelClass("bus", source_id=2)))
+    assert "--map 0=car" in evaluate(numbered, results).notes[0]
+    assert evaluate(numbered, results, classes={"0": "car", "1": "bus"}).ap == 1
+
+
+def test_likely_slips_are_pointed_out(make):
+    truth, elsewhere = named(a=make.boxes(A)), named(a=make.boxes(B, score=0.9))
+    assert evaluate(truth, elsewhere).notes[0].startswith("No prediction matches")
+    assert "wrong way round" in " ".join(evaluate(elsewhere, truth).notes)
+    with pytest.raises(Error, match="must be a number"):
+        evaluate(truth, elsewhere, min_score=float("nan"))

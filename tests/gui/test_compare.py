@@ -186,3 +186,30 @@ def test_imported_predictions_open_the_comparison_and_removing_them_ends_it(user
     assert comparing(user).live.result.ap == 1
     user.keys("Ctrl+Z")
     assert (panel.live.active, user.canvas.stylist, list(user.session.desk.shown)) == (False, None, [LABELS])
+
+
+def test_imported_files_are_scored_as_the_command_scores_them(user, tmp_path):
+    (tmp_path / "labelTxt").mkdir()
+    (tmp_path / "labelTxt/a.txt").write_text("100 100 200 110 190 150 90 140 car 0\n")
+    results = tmp_path / "Task1_car.txt"
+    results.write_text("a 0.3 100 100 200 110 190 160 90 150\na 0.1 400 100 500 110 490 160 390 150\n")
+    expected = evaluate(tmp_path / "labelTxt", results)
+    for source in (tmp_path / "labelTxt", results):
+        sources.import_labels(user.project, source)
+    for result in (
+        comparing(user).live.result,
+        evaluate(user.project, user.project),
+        evaluate(*[user.project.folder] * 2),
+    ):
+        assert (result.protocol, result.ap, result.min_score) == ("dota", expected.ap, 0.3)
+
+
+def test_a_miss_is_shown_with_its_weak_prediction_and_not_with_a_neighbours_match(user):
+    beside = [210, 100, 290, 200]
+    label(user, a=Shapes.boxes([FOUND, beside, STRAY], "car"))
+    add_run(user, "run", a=Shapes.boxes([FOUND, STRAY], "car", score=[0.9, 0.2]))
+    overlay = comparing(user).overlay
+    user.click((250, 150))
+    assert (overlay.focus.title, overlay.focus.partner) == ("Missed", None)
+    user.click((550, 450))
+    assert (overlay.focus.title, overlay.focus.score, overlay.values["iou"]) == ("Missed: low score", 0.2, "1.000")

@@ -19,7 +19,7 @@ from labelstudio_lite.labels import Shapes
 LEADING = ("iou", "giou")
 """These follow every step of a drag. The small print follows at most every `SMALL_PRINT_SECONDS`."""
 SMALL_PRINT_SECONDS = 0.1
-WIDTH, PAD, TITLE, LINE, GAP = 216, 9, 24, 16, 30
+WIDTH, PAD, TITLE, LINE, GAP = 216, 9, 38, 16, 30
 _BACKGROUND, _INK, _QUIET = QColor(14, 16, 20, 228), QColor("#f2f4f7"), QColor("#a3aab5")
 
 
@@ -96,7 +96,7 @@ class PairOverlay(QObject):
 
     def _show(self, focus: Focus, *, hurried: bool) -> None:
         old, self.focus, now = self.focus, focus, time.monotonic()
-        alike = old and (old.title, old.partner is None) == (focus.title, focus.partner is None)
+        alike = old and old.title == focus.title and old.partner is focus.partner
         names: tuple[str, ...] = LEADING
         if hurried and alike and now < self._small_print_at + SMALL_PRINT_SECONDS:
             self._catch_up.start()
@@ -125,7 +125,7 @@ class PairOverlay(QObject):
         image = QImage(rect.size() * ratio, QImage.Format.Format_ARGB32_Premultiplied)
         image.setDevicePixelRatio(ratio)
         image.fill(0)
-        title = " · ".join([focus.title, *dict.fromkeys(s.label[0] for s in (focus.shape, focus.partner) if s)])
+        classes = " against ".join(dict.fromkeys(side.label[0] for side in (focus.shape, focus.partner) if side))
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -133,10 +133,14 @@ class PairOverlay(QObject):
             painter.drawRoundedRect(QRectF(0, 0, rect.width(), rect.height()), 6, 6)
             painter.setFont(_font(12, bold=True))
             painter.setPen(QColor(LOOKS[focus.status].color))
-            painter.drawText(
-                PAD, 17, painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, WIDTH - 2 * PAD)
-            )
+            painter.drawText(PAD, 17, focus.title)
             painter.setFont(_font(11))
+            painter.setPen(_QUIET)
+            if focus.score is not None:
+                painter.drawText(QRect(0, 6, WIDTH - PAD, 14), Qt.AlignmentFlag.AlignRight, f"score {focus.score:.2f}")
+            painter.drawText(
+                PAD, 32, painter.fontMetrics().elidedText(classes, Qt.TextElideMode.ElideMiddle, WIDTH - 2 * PAD)
+            )
             for index, name in enumerate(self.values):
                 baseline = TITLE + 15 + (index > 1) * 3 + LINE * (index // 2)
                 painter.setPen(_QUIET)

@@ -80,7 +80,8 @@ class Scores(Page):
         rows = [
             [title, *(f"{n:,}" if n else "" for n in row)] for title, row in zip(titles, matrix.tolist(), strict=True)
         ]
-        self.matrix.show_table(tables.Table(["Confusion", *titles], rows), colors)
+        heads = [name[:3] if name else "bg" for name in self._names]  # in the rows' order, where the names are whole
+        self.matrix.show_table(tables.Table(["Confusion", *heads], rows), colors)
 
     def _choose(self, index: QModelIndex) -> None:
         if index.column() and index.data():

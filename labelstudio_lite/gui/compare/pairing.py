@@ -24,6 +24,11 @@ class Focus:
     pairs: Pairs | None
     """The prediction against the truth, as the protocol compares them."""
 
+    @property
+    def score(self) -> float | None:
+        scores = (float(side.score[0]) for side in (self.shape, self.partner) if side)
+        return next((score for score in scores if not np.isnan(score)), None)
+
 
 def finding_of(here: Matched, layer_is_truth: bool, id: int) -> int | None:
     """The row of `here.findings` that is about this shape."""
@@ -48,8 +53,13 @@ def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
     findings, comparison = here.findings, here.comparison
     verdict, other = Verdict(findings.verdict[row]), (findings.prediction if is_truth else findings.truth)[row]
     others = (comparison.predictions if is_truth else comparison.truth).shapes
-    partner = others[other] if other >= 0 else _best_partner(here, is_truth, shape)
-    return Focus(verdict.text.capitalize(), verdict.status, shape, partner, _pairs(here, is_truth, shape, partner))
+    title = verdict.text.capitalize()
+    if verdict == Verdict.MISSED and other < 0:
+        at_any_score = comparison.match(live.iou)
+        if len(weak := at_any_score.prediction[at_any_score.truth == findings.truth[row]]):
+            title, other = "Missed: low score", weak[0]
+    partner = others[other] if other >= 0 else _best_partner(here, is_truth, shape, unmatched=True)
+    return Focus(title, verdict.status, shape, partner, _pairs(here, is_truth, shape, partner))
 
 
 def moving(live: Live, here: Matched, layer: int, shape: Shapes, partner: Shapes | None) -> Focus:
@@ -75,15 +85,15 @@ def _pairs(here: Matched, is_truth: bool, shape: Shapes, partner: Shapes | None)
     return as_compared(predicted, true, here.comparison.truth.images[0], here.comparison.protocol)
 
 
-def _best_partner(here: Matched, is_truth: bool, shape: Shapes) -> Shapes | None:
+def _best_partner(here: Matched, is_truth: bool, shape: Shapes, *, unmatched: bool = False) -> Shapes | None:
     """Of the nearest few, the one with the most overlap."""
     others = (here.comparison.predictions if is_truth else here.comparison.truth).shapes
     bounds = shape.bounds[0]
     margin = REACH * (bounds[2:] - bounds[:2]).max()
     rows = np.flatnonzero(others.within(bounds + margin * np.array([-1, -1, 1, 1])))
     rows = rows[(others.flags[rows] & int(Flag.IGNORE)) == 0]
-    if is_truth:
-        rows = rows[here.outcome.prediction_status[rows] != Status.BELOW_SCORE]
+    status = (here.outcome.prediction_status if is_truth else here.outcome.truth_status)[rows]
+    rows = rows[(status != Status.BELOW_SCORE) & ~(unmatched & (status == Status.MATCH))]
     if not len(rows):
         return None
     near = others[rows[np.argsort(np.abs(others.bounds[rows] - bounds).sum(axis=1))[:4]]]

@@ -35,6 +35,7 @@ class ComparePanel(QWidget):
         self.overlay, self._tour = PairOverlay(self.live), errors.Tour(self.live)
         self._picked: Choice | None = None
         self._hidden_before: set[int] = set()
+        self._dropped = False
         names = ("Ground truth", "Predictions", "Second run", "Protocol", "Shape")
         self.truth, self.run, self.rival, self.protocol, self.shape = (Choices(name, self._pick) for name in names)
         self.protocol.offer({None: "Suit the data"} | {name: name for name in PROTOCOLS})
@@ -204,6 +205,7 @@ class ComparePanel(QWidget):
         # Predictions that are dropped on labelled pictures have come to be compared.
         project, choice = self._session.project, self._choice()
         if choice and any("format" in layer.details for layer in added) and any(project.counts(choice.truth).values()):
+            self._dropped = True
             self._session.panel_requested.emit("Compare")
 
     def _show_counts(self) -> None:
@@ -218,8 +220,11 @@ class ComparePanel(QWidget):
 
     def _show_headline(self) -> None:
         result = self.live.result
+        if result and self._dropped:  # they open where `evaluate` would count them
+            self._dropped = False
+            self._best_score()
         self.headline.setText(f"AP {result.ap:.3f}   AP50 {result.ap50:.3f}" if result else "")
-        self.rules.setText(str(result.comparison.protocol) if result else self.live.problem)
+        self.rules.setText(str(result.comparison.protocol).removesuffix(" AP") if result else self.live.problem)
         self.notes.defaultAction().setIconText(counted(len(result.notes) if result else 0, "note"))
         self.notes.setVisible(bool(result and result.notes))
         self._offer_mending()
