@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -28,3 +30,13 @@ def user_folders(tmp_path_factory, monkeypatch):
     for kind in ("DATA", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     return home
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Three plain 800×600 pictures: a.png, b.png and c.png."""
+    folder = tmp_path / "飛行 1"
+    folder.mkdir()
+    for name in "abc":
+        Image.fromarray(np.full((600, 800, 3), 70, np.uint8)).save(folder / f"{name}.png")
+    return folder

@@ -1,6 +1,7 @@
 """`labelstudio-lite export`."""
 
 import dataclasses
+import gc
 import re
 from pathlib import Path
 from typing import Annotated
@@ -49,6 +50,7 @@ def run(
     skip_bad: SkipBadOption = False,
     json: JsonOption = False,
 ) -> None:
+    gc.freeze()  # a tenth of a large conversion would go on searching the loaded modules for garbage
     with progress_bar() as progress:
         account = export(
             source,

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from labelstudio_lite.cli.common import FromOption, ImagesOption, Switch, UnfinishedOption, print_notes, progress_bar
+from labelstudio_lite.errors import Error
 from labelstudio_lite.formats.exporting.options import Pictures
 from labelstudio_lite.labels import ShapeName
 from labelstudio_lite.models.sam.client import DEFAULT_MODEL
+from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.tighten import tighten
 
 
@@ -38,6 +40,7 @@ def run(
         overwrite: Replace files that this program did not write.
         layer: In a project, the layer.
     """
+    skipped: list[str] = []
     with progress_bar() as progress:
         result = tighten(
             source,
@@ -52,8 +55,11 @@ def run(
             images=images,
             layer=layer,
             unfinished=unfinished,
+            on_skip=skipped.append,
             progress=progress,
         )
     *notes, account, tally = result.notes
     print_notes(notes)
     print(tally, account, sep="\n")
+    if skipped:
+        raise Error(f"Could not tighten {counted(len(skipped), 'picture')}, named above.")

@@ -50,6 +50,8 @@ def write_report(
     tiles = {"AP": result.ap, "AP50": result.ap50, "AP75": result.ap75}
     tiles |= {"Precision": counts.precision, "Recall": counts.recall, "F1": counts.f1}
     worst = result.findings[_worst_rows(result.findings)]
+    pictured = any(image.file for image in result.comparison.truth.images)
+    notes = result.notes if pictured else (*result.notes, "No pictures were found for the crops: --images says where.")
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).substitute(
         version=__version__,
         title=escape(names[0]),
@@ -57,7 +59,7 @@ def write_report(
         extent=tables.extent(result),
         operating_point=escape(result.operating_point),
         tiles="".join(f"<div><b>{value:.3f}</b>{name}</div>" for name, value in tiles.items()),
-        notes="".join(f"<li>{escape(note)}</li>" for note in result.notes),
+        notes="".join(f"<li>{escape(note)}</li>" for note in notes),
         plots="".join(
             f'<figure><figcaption>{title}</figcaption><img alt="{title}" src="{_data("svg+xml", svg)}"></figure>'
             for title, svg in plots(result, _INK).items()

@@ -48,7 +48,7 @@ class Banner(QFrame):
 
 
 class ReviewBar(QWidget):
-    """Shown while a layer of suggestions is."""
+    """Shown while a layer of suggestions is, except in a comparison, where accepting all would double the truth."""
 
     def __init__(self, session: Session, commands: Commands) -> None:
         super().__init__()
@@ -75,7 +75,7 @@ class ReviewBar(QWidget):
         self.hide()
 
     def _follow(self) -> None:
-        self.setVisible(self._session.run is not None)
+        self.setVisible(self._session.run is not None and not self._session.compared_layers)
         self._score.setText(f"Score ≥ {self._session.min_score:.2f}")
         self.slider.blockSignals(True)
         self.slider.setValue(round(self._session.min_score * 100))

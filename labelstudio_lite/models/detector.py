@@ -15,7 +15,7 @@ Region = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """Which network to build, and where. The last five correct what a checkpoint cannot say about itself."""
+    """Which network to build, and where, with corrections for what a checkpoint cannot say about itself."""
 
     name: str = "starter"
     device: str = "auto"
@@ -26,6 +26,8 @@ class ModelChoice:
     input_size: int | None = None
     anchor_sizes: tuple[float, ...] = ()
     anchor_ratios: tuple[float, ...] = ()
+    narrow: bool = True
+    """Use 16-bit floats and 8-bit integers where the hardware has them."""
 
     def __post_init__(self) -> None:
         if self.input_size is not None and not MIN_TILE <= self.input_size <= MAX_TILE:

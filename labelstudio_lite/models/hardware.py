@@ -1,8 +1,7 @@
 """Choosing a device, and making a network fast on it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,21 +10,27 @@ from torch import nn
 from torchvision.ops import FrozenBatchNorm2d
 
 from labelstudio_lite.errors import Error
+from labelstudio_lite.models import integers
 from labelstudio_lite.models.detector import ModelChoice
 from labelstudio_lite.models.errors import OutOfMemory
 
 CUDA_BATCH = 8
 """Tiles at once. A CPU gains nothing from more than one."""
+_NO_MEMORY = ("DefaultCPUAllocator", "out of memory", "STATUS_ALLOC_FAILED")
+"""How the CPU's allocator, the CUDA driver, and cuBLAS or cuDNN say it."""
 
 
 class Runner:
     """A network made ready for detection on its device."""
 
     def __init__(self, model: nn.Module, choice: ModelChoice, heavy: Sequence[str] = ("",), fold: bool = True) -> None:
-        """Only the `heavy` parts compute in narrow floats, which are too coarse for a box's coordinates."""
+        """Only the `heavy` parts compute in narrow floats, which are too coarse for a box's coordinates.
+
+        A network that is heavy as a whole, as ours is, also gets integer convolutions on the CPU.
+        """
         self.device = choose_device(choice.device)
         self.device_name, self.exact = device_name(self.device), choice.exact
-        self.dtype = torch.float32 if choice.exact else fast_type(self.device)
+        self.dtype = fast_type(self.device) if choice.narrow and not choice.exact else torch.float32
         self.batch = CUDA_BATCH if self.device.type == "cuda" else 1
         self.model = model.eval().requires_grad_(False)
         if fold and not choice.exact:
@@ -35,13 +40,14 @@ class Runner:
             model.to(self.device, memory_format=layout)  # type: ignore[call-overload]
         except torch.OutOfMemoryError:
             raise OutOfMemory.on(self.device_name) from None
+        if fold and choice.narrow and not choice.exact and self.device.type == "cpu" and "" in heavy:
+            integers.use_in_residual_blocks(model)
         for name, part in model.named_modules():
-            if name in heavy and self.dtype != torch.float32:
-                part.forward = partial(self._narrowly, part.forward)
-
-    def _narrowly(self, forward: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
-        with autocast(self.device, self.dtype):
-            return _widened(forward(*inputs, **named))
+            if name in heavy:
+                narrow(part, self.device, self.dtype)
+                for layer in part.modules():
+                    if isinstance(layer, nn.Conv2d | nn.Linear):
+                        layer.to(self.dtype)  # or autocast would convert its weights for every tile
 
     @contextmanager
     def running(self) -> Iterator[Any]:
@@ -51,9 +57,21 @@ class Runner:
             with torch.inference_mode():
                 yield self.model
         except RuntimeError as error:
-            if isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+            if isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in _NO_MEMORY):
                 raise MemoryError from None
             raise
+
+
+def narrow(part: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
+    """Make a part of a network compute in `dtype`, and answer in float32."""
+    forward = part.forward
+
+    def narrowly(*inputs: Any, **named: Any) -> Any:
+        with autocast(device, dtype):
+            return _widened(forward(*inputs, **named))
+
+    if dtype != torch.float32:
+        part.forward = narrowly
 
 
 def _widened(value: Any) -> Any:
@@ -95,6 +113,7 @@ def fold_batch_norms(model: nn.Module) -> None:
     for parent in list(model.modules()):
         for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d | FrozenBatchNorm2d):
+                assert norm.running_mean is not None and norm.running_var is not None
                 conv.weight, conv.bias = nn.utils.fuse_conv_bn_weights(
                     conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
                 )

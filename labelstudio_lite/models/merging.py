@@ -59,21 +59,22 @@ def merge(
     )
     whole = _inside(shapes.bounds, inner[tile])
     distant = tile == len(found)
-    kept = []
+    kept, scores, pieced = [], [], []
     for rows in _objects(shapes, tile, windows, whole, by_class):
         best = max(rows, key=lambda row: (whole[row], not distant[row], shapes.score[row]))
         if whole[best]:
-            kept.append(shapes[best].replace(score=shapes.score[[row for row in rows if whole[row]]].max()))
+            kept.append(best)
+            scores.append(max(shapes.score[row] for row in rows if whole[row]))
             continue
-        joined = _joined(shapes[rows], shapes[best])
         # Pieces that lie wholly in some tile's view were judged better there.
-        if not _inside(joined.bounds, inner[:-1]).any():
-            kept.append(joined)
-    return Shapes.concat(kept)
+        extent = np.r_[shapes.bounds[rows, :2].min(axis=0), shapes.bounds[rows, 2:].max(axis=0)]
+        if not _inside(extent[None], inner[:-1]).any():
+            pieced.append(_joined(shapes[rows], shapes[best]))
+    return Shapes.concat([shapes[kept].replace(score=scores), *pieced])
 
 
 def _inside(bounds: Floats, windows: Floats) -> Bools:
-    return (bounds[:, :2] > windows[:, :2]).all(axis=1) & (bounds[:, 2:] < windows[:, 2:]).all(axis=1)
+    return np.asarray(((bounds[:, :2] > windows[:, :2]) & (bounds[:, 2:] < windows[:, 2:])).all(axis=1))
 
 
 def _objects(shapes: Shapes, tile: Ints, windows: Floats, whole: Bools, by_class: bool) -> list[list[int]]:

@@ -19,7 +19,10 @@ def outline(mask: NDArray[Any], origin: tuple[float, float] = (0, 0)) -> Geometr
     """Empty for an empty mask."""
     exact = masks.trace(mask, origin)
     # A small object would lose its shape at the full tolerance.
-    return shapely.simplify(exact, min(TOLERANCE, 0.06 * exact.area**0.5))
+    wanted = min(TOLERANCE, 0.06 * exact.area**0.5)
+    # GEOS drops a ring's first point in a second step, which can stray up to twice as far.
+    attempts = (shapely.simplify(exact, wanted * share) for share in (1, 0.75, 0.5))
+    return next((simple for simple in attempts if shapely.hausdorff_distance(exact, simple) <= TOLERANCE), exact)
 
 
 def in_place_of(boxes: Shapes, traced: Sequence[Geometry]) -> Shapes:

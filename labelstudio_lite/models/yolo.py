@@ -12,7 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from labelstudio_lite.errors import Error, InputError
-from labelstudio_lite.geometry import boxes
+from labelstudio_lite.geometry import boxes, overlap
 from labelstudio_lite.geometry.arrays import Geometry, Pixels
 from labelstudio_lite.labels import LabelClass, ShapeName, Shapes
 from labelstudio_lite.models import merging, outlines
@@ -78,7 +78,7 @@ class YoloDetector:
             boxes.corners_from_xywha(np.column_stack([xywh, angle])), self.names[labels], score=scores
         )
         if not self.suppressed:
-            keep = merging.suppress(seen, MAX_IOU, labels)
+            keep = _unrivalled(seen, labels) if self.task == "obb" else merging.suppress(seen, MAX_IOU, labels)
             seen, extra = seen[keep], extra[keep]
         shapes = seen.transformed(np.eye(2) / gain, -margin / gain)
         if self.task == "obb":
@@ -89,7 +89,7 @@ class YoloDetector:
             weights = zip(extra[solid], shapes.bounds[solid], strict=True)
             shrink = prototypes[0].shape[2] / padded.shape[1]
             traced = [_outline(prototypes[0], *pair, gain * shrink, margin * shrink) for pair in weights]
-            return outlines.in_place_of(shapes[solid], traced)
+            return outlines.in_place_of(shapes[solid], traced)[[not outline.is_empty for outline in traced]]
         return shapes[solid]
 
     def _letterboxed(self, tile: Pixels, enlarge: bool) -> tuple[Pixels, float, Array]:
@@ -121,8 +121,23 @@ class YoloDetector:
         return rows[best, :4], scores[best], labels[best], rows[best, rows.shape[1] - extras :]
 
 
+def _unrivalled(ranked: Shapes, labels: Array) -> Array:
+    """The rotated boxes that no better one of their class resembles, even a better one that is itself dropped.
+
+    That is Ultralytics' rule. Likeness is ProbIoU: one less the Hellinger distance of the boxes seen as Gaussians.
+    """
+    better, worse = overlap.candidate_pairs(ranked.bounds, ranked.bounds, labels, labels)
+    better, worse = better[better < worse], worse[better < worse]
+    centres, sides = ranked.corners.mean(axis=1), ranked.corners[:, [1, 3]] - ranked.corners[:, :1]
+    spread = sides.transpose(0, 2, 1) @ sides / 12 + 1e-9 * np.eye(2)
+    volume, mean, apart = np.linalg.det(spread), (spread[better] + spread[worse]) / 2, centres[better] - centres[worse]
+    distance = np.einsum("ni,nij,nj->n", apart, np.linalg.inv(mean), apart)
+    alike = np.exp(-distance / 8) * ((volume[better] * volume[worse]) ** 0.5 / np.linalg.det(mean)) ** 0.5
+    return np.setdiff1d(np.arange(len(ranked)), worse[1 - np.sqrt(1 - alike.clip(0, 1)) >= MAX_IOU])
+
+
 def _session(path: Path, device: str) -> Any:
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for Windows' own tracing; the worker's environment stops the uploader
     cuda = device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     if device not in ("auto", "cpu") and not cuda:
         raise Error(

@@ -17,6 +17,7 @@ from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.convert import export
+from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.sources import PathArg, Source, load
 
 _SCORED_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
@@ -106,11 +107,11 @@ def _pictures(images: Source | Sequence[PathArg]) -> list[ImageRecord]:
                 return [ImageRecord(name, file=path / name) for name in names]
             raise InputError(path, "there are no pictures in this folder")
         images = [path] if imagery.is_image(path) else load(path, unfinished=True)
-    if isinstance(images, Dataset):
-        records = list(images.images)
+    if isinstance(images, Dataset | Project):
+        records = list(load(images, unfinished=True).images)
     else:
         files = list(dict.fromkeys(Path(file).absolute() for file in images))
-        top = os.path.commonpath([file.parent for file in files] or [""])
+        top = os.path.commonpath([file.parent for file in files] or [Path()])
         records = [ImageRecord(file.relative_to(top).as_posix(), file=file) for file in files]
     if not records:
         raise Error("There are no pictures to run the model on.")

@@ -1,21 +1,23 @@
 """Fitting upright boxes to the objects in them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from labelstudio_lite import imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats.exporting.options import Options, Pictures
 from labelstudio_lite.formats.registry import WRITERS, known_name
 from labelstudio_lite.geometry.arrays import Bools
-from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName, Shapes
+from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
 from labelstudio_lite.labels.edits import ShapeChange
 from labelstudio_lite.models.detector import Settings
+from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.journal import Journal
-from labelstudio_lite.models.running import Found, Recipe
+from labelstudio_lite.models.running import MAX_DEATHS, Found, Recipe
 from labelstudio_lite.models.sam.client import DEFAULT_MODEL, Segmenter
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
@@ -53,11 +55,13 @@ def tighten(
     images: PathArg | None = None,
     layer: str | None = None,
     unfinished: bool = False,
+    on_skip: Callable[[str], object] = lambda reason: None,
     progress: Progress = silent,
 ) -> Dataset:
     """A dataset with each upright box fitted to its object by SAM 2, and written to `dest` if that is given.
 
     The source is not changed. A box in which no object is found stays as it is, and the result's `notes` count these.
+    So do those of a picture that cannot be read, which is named in `notes` and passed to `on_skip`.
     After an interruption, the same call resumes where it stopped.
     """
     from labelstudio_lite.formats.exporting.pipeline import write
@@ -77,6 +81,8 @@ def tighten(
         tight = Shapes.concat(after for _, _, after in _by_image(numbered, segmenter, kind, tally, progress, journal))
     if tally.skipped and not tally.tightened:
         raise Error(tally.skipped[0])
+    for reason in tally.skipped:
+        on_skip(reason)
     changed = _reshaped(dataset.shapes[tight.id], tight)
     rows = np.arange(len(dataset.shapes))
     rows[tight.id] = len(rows) + np.arange(len(tight))
@@ -130,6 +136,7 @@ def _by_image(
             f"Tightening needs the pictures, and {work[0][0].name} was not found. Name their folder (--images)."
         )
     segmenter.load(progress)
+    deaths = 0
     for index, (image, boxes) in enumerate(work):
 
         def report(done: float, total: float, _: str, index: int = index, name: str = image.name) -> None:
@@ -138,17 +145,27 @@ def _by_image(
         tally.boxes += len(boxes)
         if not journal or not (found := journal.get(image)):
             try:
-                if not image.file:
-                    raise InputError(image.name, "the picture was not found")
-                found = Found(image, segmenter.tighten(image.file, boxes, kind, progress=report))
-            except InputError as error:
-                tally.skipped.append(str(error))
+                found = Found(image, segmenter.tighten(_file_of(image), boxes, kind, progress=report))
+            except (InputError, WorkerDied) as error:
+                deaths += isinstance(error, WorkerDied)
+                tally.skipped.append(f"{image.name}: " * isinstance(error, WorkerDied) + str(error))
+                if deaths > MAX_DEATHS:
+                    raise Error(tally.skipped[-1]) from error
                 continue
             if journal:
                 journal.add(found)
         assert found.shapes is not None
         tally.tightened += len(found.shapes)
         yield image.name, boxes, found.shapes
+
+
+def _file_of(image: ImageRecord) -> Path:
+    if not image.file:
+        raise InputError(image.name, "the picture was not found")
+    size = imagery.read_header(image.file).size
+    if image.size and tuple(image.size) != size:
+        raise InputError(image.file, "it is {}×{}, but its labels are for {}×{}".format(*size, *image.size))
+    return image.file
 
 
 def _reshaped(shapes: Shapes, like: Shapes) -> Shapes:

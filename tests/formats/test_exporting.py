@@ -13,7 +13,7 @@ from labelstudio_lite import formats, imagery
 from labelstudio_lite.cli import main
 from labelstudio_lite.errors import Cancelled, Error
 from labelstudio_lite.geometry import boxes
-from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Shapes
+from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
 from labelstudio_lite.workflows.convert import export
 
 BOX = Shapes.boxes([10, 10, 30, 40], "car")
@@ -53,6 +53,21 @@ def test_ultralytics_keeps_every_object(format, task, awkward, out, ultralytics_
     names, labels = ultralytics_labels(out.with_name("first").rename(out), task)
     assert list(names.values()) == ["车", "car", "no", "a: b", "1"]
     assert sorted(len(label["cls"]) for label in labels) == [0, 1, 1, 2, 4]
+
+
+@pytest.mark.parametrize(("format", "task"), [("yolo", "detect"), ("yolo-obb", "obb"), ("yolo-seg", "segment")])
+def test_ultralytics_keeps_all_that_the_account_calls_written(format, task, labelled, out, ultralytics_labels):
+    rng = np.random.default_rng(0)
+    xywha = np.column_stack(
+        [rng.uniform(-40, 140, (300, 2)), 10 ** rng.uniform(-2, 2.4, (300, 2)), rng.random(300) * 360]
+    )
+    shapes = turned(*xywha.ravel())
+    odd = Shapes.concat([BOX, BOX, Shapes.boxes([[5, 5, 5, 9], [7, 7, 7, 7]], "car")])
+    tables = [odd, *(shapes[n::30].as_kind(Kind(n % 3)) for n in range(30))]
+    account = export(labelled({f"{n}.png": table for n, table in enumerate(tables)}), out, format)
+    _, labels = ultralytics_labels(out, task)
+    assert (len(labels), sum(len(label["cls"]) for label in labels)) == (31, account.written)
+    assert account.written + account.skipped.total() == 304
 
 
 def test_pycocotools_keeps_every_object(awkward, out):

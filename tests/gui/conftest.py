@@ -1,12 +1,10 @@
 import threading
 
-import numpy as np
 import pytest
-from PIL import Image
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from labelstudio_lite.gui.window import Window
 from labelstudio_lite.labels.layers import LABELS
@@ -97,6 +95,9 @@ class User:
         assert button.isEnabled()
         QTest.mouseClick(button, LEFT)
 
+    def push_text(self, parent, text):
+        self.push(next(b for b in parent.findChildren(QAbstractButton) if b.text() == text and b.isVisible()))
+
     def quit(self):
         if self.window:
             assert self.window.close()
@@ -118,16 +119,6 @@ def start(qtbot):
     for user in users:
         user.quit()
     qtbot.waitUntil(lambda: set(threading.enumerate()) <= before)
-
-
-@pytest.fixture
-def folder(tmp_path):
-    """Three plain 800×600 pictures: a.png, b.png and c.png."""
-    folder = tmp_path / "飛行 1"
-    folder.mkdir()
-    for name in "abc":
-        Image.fromarray(np.full((600, 800, 3), 70, np.uint8)).save(folder / f"{name}.png")
-    return folder
 
 
 @pytest.fixture

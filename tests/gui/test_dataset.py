@@ -32,7 +32,8 @@ def drop(user, path):
     buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     user.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, data, *buttons))
     user.qtbot.wait(20)
-    return shown(user, ImportDialog)
+    user.settle()
+    return next(filter(ImportDialog.isVisible, user.window.findChildren(ImportDialog)), None)
 
 
 def confirm(user, dialog):
@@ -65,6 +66,15 @@ def test_a_dropped_import_is_previewed_and_can_be_undone(replace, user, labels):
     assert user.shapes().label.tolist() == [mine] * (not replace) + ["car"]
     user.keys("Ctrl+Z")
     assert user.shapes().label.tolist() == user.project.class_names == [mine]
+
+
+def test_a_drop_that_only_makes_a_layer_asks_nothing(user, labels):
+    assert drop(user, labels("0 0.5 0.5 0.1 0.1 0.9", "run") / "run") is None
+    assert len(user.shapes(user.project.latest_run.id)) == 1
+    user.session.compared_layers = set(user.project.layers)
+    assert drop(user, labels() / "labelTxt") is None
+    assert [layer.name for layer in user.project.layers.values()] == ["Labels", "run", "labelTxt"]
+    assert len(user.shapes()) == 0
 
 
 def test_the_person_chooses_among_several_label_sets(user, labels):

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -16,7 +17,9 @@ def device():
 
 @pytest.fixture(scope="session")
 def worker():
-    with Worker() as shared:
+    """It can import `probes`."""
+    with Worker() as shared, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep if os.getenv("PYTHONPATH") else None)
         yield shared
 
 

@@ -33,6 +33,8 @@ class Files(QObject):
         super().__init__(window)
         self._window, self._session = window, window.session
         self._opening: Job | None = None
+        self._dropped_too: list[Path] = []
+        """Label files that wait for the project that is being opened."""
         self._session.disk_changed.connect(self._check_disk)
 
     def commands(self) -> list[Command]:
@@ -83,14 +85,16 @@ class Files(QObject):
 
         self._session.jobs.start("Drawing the demo flight", lambda progress: make_demo(progress=progress), self.open)
 
-    def drop(self, path: Path) -> None:
+    def drop(self, *paths: Path) -> None:
         """Label files go into the open project. Pictures, their folders and projects are opened."""
-        if not self._session.is_open or any(map(is_image, walk_files(path) if path.is_dir() else [path.name])):
-            self.open(path)
-        elif places.is_project_file(path):
-            self._open_or_import(path)
-        else:
-            self._session.import_requested.emit(path)
+        labels = [p for p in paths if not any(map(is_image, walk_files(p) if p.is_dir() else [p.name]))]
+        if len(labels) < len(paths) or not self._session.is_open:
+            first = next((path for path in paths if path not in labels), paths[0])
+            self.open(first)
+            self._dropped_too = [path for path in labels if path != first]
+            return
+        for path in labels:
+            (self._open_or_import if places.is_project_file(path) else self._session.import_requested.emit)(path)
 
     def leave_project(self) -> bool:
         """Whether it could be closed, which it cannot while edits exist only in memory, unless the person insists."""
@@ -136,6 +140,7 @@ class Files(QObject):
     ) -> None:
         if self._opening:
             self._opening.cancel()
+        self._dropped_too = []
         self._session.attempt(self._session.project.store.flush)  # the same project may be about to be read again
         self._opening = self._session.jobs.start(title, work, done, failed)
 
@@ -151,6 +156,8 @@ class Files(QObject):
         self.remember_place()
         if project.notes:
             session.warn("\n".join(project.notes))
+        waiting, self._dropped_too = self._dropped_too, []
+        self.drop(*waiting)
 
     def _failed(self, path: Path, labels: Sequence[LabelSet] | None, error: Exception) -> None:
         if isinstance(error, SeveralLabelSets):

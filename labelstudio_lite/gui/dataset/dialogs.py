@@ -45,7 +45,6 @@ def choice(options: Mapping[Any, str], chosen: object = None) -> QComboBox:
 def spin(low: int, high: int, value: int, prefix: str = "", suffix: str = "") -> QSpinBox:
     box = QSpinBox(minimum=low, maximum=high, prefix=prefix, suffix=suffix)
     box.setValue(value)
-    box.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     return box
 
 

@@ -14,10 +14,12 @@ from labelstudio_lite.gui.dataset.dialogs import Dialog, choice, report_box
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels import Dataset
+from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import examples
 from labelstudio_lite.workflows import sources
-from labelstudio_lite.workflows.project.importing import ImportPlan, plan_import, target_layer
+from labelstudio_lite.workflows.project import plans
+from labelstudio_lite.workflows.project.importing import ImportPlan, has_scores, plan_import, target_layer
 from labelstudio_lite.workflows.project.opening import absolute, project_file
 
 T = TypeVar("T")
@@ -26,6 +28,8 @@ Choice = LabelSet | Path
 
 
 class ImportDialog(Dialog):
+    """It opens itself. For a dropped `path` that only makes a new layer there is nothing to ask, so it stays shut."""
+
     def __init__(self, session: Session, parent: QWidget, path: Path | None) -> None:
         super().__init__(parent, "Import labels")
         self._session = session
@@ -58,6 +62,12 @@ class ImportDialog(Dialog):
         self.replace.toggled.connect(self._prepare)
         self.finished.connect(lambda: self._wait(""))
         self._search()
+        if path is None:
+            self.open()
+
+    def _ask(self) -> None:
+        if self.isHidden():
+            self.open()
 
     def _choose_file(self) -> None:
         self._take(QFileDialog.getOpenFileName(self, "Import a label file", str(self._session.project.folder))[0])
@@ -88,6 +98,7 @@ class ImportDialog(Dialog):
         one_row = isinstance(error, InputError) and self._dataset is None and not self.skip_bad.isChecked()
         advice = "\n\nCorrect the file, or skip the rows that cannot be read." if one_row and self._found() else ""
         self.preview.setPlainText(f"Nothing can be imported yet.\n\n{error}{advice}")
+        self._ask()
 
     def _found(self) -> bool:
         return any(isinstance(each, LabelSet) for each in self._choices)
@@ -129,6 +140,7 @@ class ImportDialog(Dialog):
                 if several
                 else "The rows do not say what their numbers mean. Choose the label set to confirm its format."
             )
+            self._ask()
         else:
             self.label_set.setCurrentIndex(0)
             self._read()
@@ -146,7 +158,8 @@ class ImportDialog(Dialog):
 
         def done(dataset: Dataset) -> None:
             name = (chosen.path if isinstance(chosen, LabelSet) else chosen).stem
-            target = target_layer(project, dataset, None, name).name
+            apart = has_scores(dataset) or self._session.compared_layers
+            target = plans.new_layer(project, name, "truth").name if apart else project.layers[LABELS].name
             self.layer.clear()
             self.layer.addItems(list(dict.fromkeys([target, *(layer.name for layer in project.layers.values()), name])))
             self._dataset = dataset
@@ -164,9 +177,15 @@ class ImportDialog(Dialog):
         )
 
     def _show(self, plan: ImportPlan) -> None:
-        self._plan = plan
+        self._plan, new = plan, plan.layer.id not in self._session.project.layers
+        if new and self.isHidden():
+            self._apply()
+            if plan.notes:
+                self._session.warn("\n".join(plan.notes))
+            return
+        self._ask()
         lines = [f"This will import {plan.summary}." if plan.edit else "The layer has all of these labels already."]
-        lines += ["The layer is new."] * (plan.layer.id not in self._session.project.layers)
+        lines += ["The layer is new."] * new
         lines += [f"New classes: {examples(plan.new_classes)}."] * bool(plan.new_classes)
         self.preview.setPlainText("\n".join([*lines, "", *plan.notes]).strip())
         self.confirm.setEnabled(bool(plan.edit))

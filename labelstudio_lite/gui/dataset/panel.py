@@ -74,7 +74,7 @@ class DatasetPanel(QWidget):
     def start_import(self, path: Path | None = None) -> None:
         from labelstudio_lite.gui.dataset.import_dialog import ImportDialog
 
-        ImportDialog(self._session, self.window(), path).open()
+        ImportDialog(self._session, self.window(), path)
 
     def start_export(self) -> None:
         from labelstudio_lite.gui.dataset.export_dialog import ExportDialog

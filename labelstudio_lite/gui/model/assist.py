@@ -51,11 +51,11 @@ class Assistant(QObject):
         self._tool: AssistedTool | None = None
         self._prompts: dict[bytes, Prompt] = {}
         self._looked: object = None
-        self._stale, self._encoding = False, False
+        self._stale, self._encoding, self._closed = False, False, False
         self._look_soon = widgets.later(self, self._look, LOOK_MILLISECONDS)
         session.state_changed.connect(self._follow_tool)
         session.jobs.changed.connect(self._notice_cancel)
-        session.closing.connect(self._unload)
+        session.closing.connect(self._close)
         for signal in (session.image_changed, session.pointer_moved, session.canvas.view_changed):
             signal.connect(lambda: self._tool and self._look_soon())
 
@@ -120,7 +120,7 @@ class Assistant(QObject):
 
     def _go_on(self) -> None:
         """Start the next task, unless one is running. Clicks come before looking ahead."""
-        while not self._job and (self._queue or self._stale):
+        while not self._job and not self._closed and (self._queue or self._stale):
             if not self.device and (self._queue or (self._tool and self.session.image)):
                 task: _Task | None = self._loading()
             else:
@@ -230,6 +230,10 @@ class Assistant(QObject):
         if self._tool and not self.device:
             self.session.use_tool(SelectTool)  # or the download would start again
         self.session.canvas.update_live()
+
+    def _close(self) -> None:
+        self._closed = True
+        self._unload()
 
     def _unload(self) -> None:
         if self._job:

@@ -22,14 +22,19 @@ class Marks:
         return view.rect_around(np.array([prompt.bounds for prompt in self._waiting() + self._made()]), RADIUS + 4)
 
     def paint(self, painter: QPainter, view: View) -> None:
+        session = self._assistant.session
+        color = session.canvas.color_of(session.desk.label)
         for prompt in self._waiting():
             left, top, right, bottom = view.to_widget(prompt.bounds.reshape(2, 2)).ravel().tolist()
-            for pen in (QPen(HALO, 3.2), QPen(QColor("white"), 1.5, Qt.PenStyle.DotLine)):
+            for pen in (
+                QPen(QColor(0, 0, 0, 200), 4),
+                QPen(color, 2, Qt.PenStyle.DotLine if prompt.box else Qt.PenStyle.SolidLine),
+            ):
                 painter.setPen(pen)
                 if prompt.box:
                     painter.drawRect(QRectF(QPointF(left, top), QPointF(right, bottom)))
                 else:
-                    painter.drawEllipse(QPointF(left, top), RADIUS + 1, RADIUS + 1)
+                    painter.drawEllipse(QPointF(left, top), RADIUS, RADIUS)
         for x, y, inside in (click for prompt in self._made() for click in prompt.clicks):
             x, y = view.to_widget((x, y)).tolist()
             painter.setPen(QPen(HALO, 1))

@@ -1,6 +1,6 @@
 """The Model panel's part for the one-click tool and for Tighten."""
 
-from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QSizePolicy, QWidget
 
 from labelstudio_lite.editing.tools.assisted import AssistedTool
 from labelstudio_lite.gui import widgets
@@ -48,9 +48,9 @@ class AssistPanel(QWidget):
                 Section("SAM model", widgets.holding(form)),
             )
         )
-        for pair in ((self.use, self.shape), (self.selection, self.everything)):
-            for widget in pair:
-                widget.setSizePolicy(widget.sizePolicy().Policy.Ignored, widget.sizePolicy().Policy.Fixed)
+        self.setContentsMargins(0, 14, 0, 0)
+        for widget in (self.use, self.shape, self.selection, self.everything):  # two equal columns
+            widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.shape.activated.connect(lambda: self.assistant.configure("shape", self.shape.currentData()))
         self.device.activated.connect(lambda: self.assistant.configure("device", self.device.currentData()))
         self.model.editingFinished.connect(self._model_typed)

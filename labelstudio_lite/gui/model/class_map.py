@@ -33,7 +33,7 @@ class _Targets(QStyledItemDelegate):
             return None  # type: ignore[return-value]
         editor = QComboBox(parent, editable=True)
         editor.addItems(self._session.project.class_names)
-        editor.currentTextChanged.connect(lambda: editor.hasFocus() and self.commitData.emit(editor))
+        editor.currentTextChanged.connect(lambda: self.commitData.emit(editor) if editor.hasFocus() else None)
         return editor
 
 
@@ -42,7 +42,9 @@ class ClassMap(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.tree = QTreeWidget(rootIsDecorated=False, uniformRowHeights=True)
+        self.tree = QTreeWidget()
+        self.tree.setRootIsDecorated(False)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderLabels(["Model’s class", "Becomes"])
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.tree.setItemDelegate(_Targets(session, self))
@@ -69,7 +71,7 @@ class ClassMap(QWidget):
 
     def _items(self) -> list[QTreeWidgetItem]:
         root = self.tree.invisibleRootItem()
-        return [root.child(row) for row in range(root.childCount())]
+        return list(filter(None, map(root.child, range(root.childCount()))))
 
     def _check_all(self, on: bool) -> None:
         self.tree.blockSignals(True)

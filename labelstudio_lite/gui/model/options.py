@@ -36,7 +36,8 @@ class Section(QWidget):
 
     def __init__(self, title: str, body: QWidget) -> None:
         super().__init__()
-        self.header = QToolButton(checkable=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.header = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.header.setCheckable(True)
         self.header.setText(title)
         self.header.setStyleSheet("QToolButton { background: transparent; font-weight: 600; padding-left: 0; }")
         self.header.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -15,7 +15,6 @@ from labelstudio_lite.labels import Kind, Shapes
 from labelstudio_lite.labels.layers import Area
 from labelstudio_lite.models import catalog
 from labelstudio_lite.models.detector import ModelChoice
-from labelstudio_lite.models.sam import tracing
 from labelstudio_lite.models.sam.prompts import Prompt
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
@@ -73,8 +72,9 @@ class Segmenter:
         order = np.lexsort((shapes.bounds[:, 0], shapes.bounds[:, 1]))  # neighbours share an encoding
         prompts = [Prompt(box=tuple(bounds)) for bounds in shapes.bounds[order].tolist()]
         found = self.outline(file, prompts, view, progress)[np.argsort(order)]
-        clipped = shapely.intersection(found, polygons.repaired(shapes.geometry))
-        found = polygons.as_array([shapely.union_all(tracing.solid_parts(each)) for each in clipped])
+        found = shapely.buffer(
+            shapely.intersection(found, polygons.repaired(shapes.geometry)), 0
+        )  # without stray lines
         spans, boxes = (
             np.diff(each.reshape(-1, 2, 2), axis=1)[:, 0] for each in (shapely.bounds(found), shapes.bounds)
         )

@@ -46,7 +46,7 @@ class Encodings:
         self._current: Key | None = None
         self._failure: Exception | None = None
         self._paused = False
-        network.between_layers(self._give_way)
+        network.between_steps = self._give_way
         threading.Thread(target=self._work, name="encoder", daemon=True).start()
 
     def encoded(self, picture: Picture) -> list[Window]:

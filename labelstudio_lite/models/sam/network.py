@@ -23,6 +23,7 @@ from labelstudio_lite.progress import Progress
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], dtype=np.float32)
 BOX_CORNERS = (2, 3)
 """SAM's labels for a box's two corners. A click is 1 inside the object, and 0 outside."""
+BAND = 256
 Encoding = list[Tensor]
 Logits = NDArray[np.float32]
 
@@ -38,21 +39,19 @@ class Network:
         )
         if report["missing_keys"]:
             raise InputError(name, f"its weights are incomplete ({min(report['missing_keys'])} is missing)")
-        for part in model.modules():
-            if isinstance(part, modeling_sam2.Sam2MultiScaleAttention):
-                part.forward = partial(_attention, part)  # type: ignore[method-assign]
+        self.between_steps: Callable[[], None] = lambda: None
+        """Called many times a second while a window is being encoded."""
+        for part in model.vision_encoder.modules():
+            if isinstance(part, nn.Linear | nn.Conv2d):
+                part.register_forward_pre_hook(lambda *_: self.between_steps())
+            elif isinstance(part, modeling_sam2.Sam2MultiScaleAttention):
+                part.forward = partial(self._attention, part)  # type: ignore[method-assign]
         # The fallback to another of SAM's masks often gives a windscreen or a whole road for a car.
         model.mask_decoder.dynamic_multimask_via_stability = False
         self.runner = hardware.Runner(model, choice, heavy=(), fold=False)
         self.side: int = model.config.prompt_encoder_config.image_size
         with self.runner.running():
             self._positions = model.get_image_wide_positional_embeddings()
-
-    def between_layers(self, call: Callable[[], None]) -> None:
-        """Have `call` run many times a second while a window is being encoded."""
-        for part in self.runner.model.get_submodule("vision_encoder").modules():
-            if isinstance(part, nn.Linear | nn.Conv2d):
-                part.register_forward_pre_hook(lambda *_: call())
 
     def encode(self, pixels: Pixels, window: Window) -> Encoding:
         left, top, side = window
@@ -87,14 +86,20 @@ class Network:
                 )[0]
             return masks[0, 0, 0].float().cpu().numpy()
 
-
-def _attention(layer: Any, hidden_states: Tensor, **_: Any) -> Tensor:
-    """The layer's own result, without the full attention matrix that transformers builds there and never uses."""
-    query, key, value = layer.qkv(hidden_states).chunk(3, dim=-1)
-    query = modeling_sam2.do_pool(query, layer.query_stride)
-    heads = (
-        each.flatten(1, 2).unflatten(2, (layer.num_attention_heads, -1)).transpose(1, 2) for each in (query, key, value)
-    )
-    attended = nn.functional.scaled_dot_product_attention(*heads)
-    result: Tensor = layer.proj(attended.transpose(1, 2).reshape(query.shape))
-    return result
+    def _attention(self, layer: Any, hidden_states: Tensor, **_: Any) -> Tensor:
+        """The layer's own result. In bands of rows, it is twice as quick on a CPU, and can stop for a click."""
+        query, key, value = layer.qkv(hidden_states).chunk(3, dim=-1)
+        query = modeling_sam2.do_pool(query, layer.query_stride)
+        queries, keys, values = (
+            each.flatten(1, 2).unflatten(2, (layer.num_attention_heads, -1)).transpose(1, 2).contiguous()
+            for each in (query, key, value)
+        )
+        if queries.is_cuda:
+            bands = [nn.functional.scaled_dot_product_attention(queries, keys, values)]
+        else:
+            bands = []
+            for band in (queries * layer.scale).split(BAND, dim=2):
+                self.between_steps()
+                bands.append((band @ keys.mT).softmax(-1) @ values)
+        result: Tensor = layer.proj(torch.cat(bands, dim=2).transpose(1, 2).reshape(query.shape))
+        return result

@@ -23,9 +23,10 @@ def trace(logits: NDArray[np.float32], window: Window, prompt: Prompt, size: Siz
     mask = cv2.resize(around, None, fx=ENLARGE, fy=ENLARGE, interpolation=cv2.INTER_LINEAR) > 0
     traced = outlines.outline(mask, tuple(corner * ENLARGE))
     placed = shapely.transform(traced, lambda points: points * window.side / (ENLARGE * len(logits)) + window[:2])
-    parts = solid_parts(shapely.intersection(shapely.make_valid(placed), shapely.box(0, 0, *size)))
-    if not parts:
+    clipped = shapely.make_valid(placed).intersection(shapely.box(0, 0, *size)).buffer(0)  # without stray lines
+    if clipped.is_empty:
         return shapely.Polygon()
+    parts = list(shapely.get_parts(clipped))
     inside, outside = (shapely.MultiPoint([c[:2] for c in prompt.clicks if c[2] == side]) for side in (True, False))
     clicked = [part for part in parts if part.intersects(inside)]
     largest = max(clicked or parts, key=lambda part: part.area)
@@ -38,8 +39,3 @@ def trace(logits: NDArray[np.float32], window: Window, prompt: Prompt, size: Siz
     return shapely.union_all(
         [shapely.Polygon(part.exterior, [r for r in part.interiors if is_real(shapely.Polygon(r))]) for part in kept]
     )
-
-
-def solid_parts(geometry: Geometry) -> list[Geometry]:
-    """Without the lines and points that clipping leaves."""
-    return [part for part in shapely.get_parts(shapely.get_parts(geometry)) if part.area > 0]

@@ -13,6 +13,7 @@ from torch import Tensor
 from torchvision import models
 from torchvision.models.detection import roi_heads
 from torchvision.models.detection.transform import resize_boxes
+from torchvision.ops import MultiScaleRoIAlign
 
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.geometry.arrays import Geometry, Pixels
@@ -23,12 +24,13 @@ from labelstudio_lite.models.detector import ModelChoice, ModelInfo, Request
 from labelstudio_lite.models.errors import DownloadFailed
 from labelstudio_lite.models.stock import architectures, checkpoints
 from labelstudio_lite.models.stock.architectures import Built
+from labelstudio_lite.models.stock.pooling import RowPool
 from labelstudio_lite.progress import Progress
 
 MAX_DETECTIONS = 1000
 """In one tile, which is as many as an R-CNN proposes. torchvision's own cap is 100."""
 _NOT_CLASSES = ("__background__", "background", "N/A")
-_HEAVY_PARTS = ("backbone", "head", "rpn.head", "roi_heads.box_head", "roi_heads.mask_head")
+_HEAVY_PARTS = ("backbone", "head", "rpn.head", "roi_heads.box_head", "roi_heads.mask_head", "roi_heads.mask_predictor")
 
 
 def from_coco(name: Path, choice: ModelChoice, progress: Progress) -> "StockDetector":
@@ -68,9 +70,13 @@ class StockDetector:
             assumed.append(f"Input size {self.tile} px, as torchvision trains by default.")
         self.heads = getattr(model, "roi_heads", model)
         self.heads.detections_per_img = MAX_DETECTIONS
-        self.mask_pool = getattr(self.heads, "mask_roi_pool", None)
         transform.postprocess = _boxes_only
         self.runner = hardware.Runner(model, choice, _HEAVY_PARTS)
+        if self.runner.device.type == "cpu" and not choice.exact:
+            for name, part in list(self.heads.named_children()):
+                if isinstance(part, MultiScaleRoIAlign):
+                    setattr(self.heads, name, RowPool(part))
+        self.mask_pool = getattr(self.heads, "mask_roi_pool", None)
         self.batch = self.runner.batch
         ids = {name: index for index, name in reversed(list(enumerate(self.names))) if name}
         self.info = ModelInfo(

@@ -28,6 +28,9 @@ ENVIRONMENT = {
     "ORT_DISABLE_TELEMETRY": "1",
     "TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1",
     "PYTHONIOENCODING": "utf-8",
+    # glibc would hand each large tensor back to the system, which would have to clear its pages again for the next.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
 }
 Message = tuple[str, Any]
 

@@ -1,0 +1,118 @@
+"""Draw the manual's pictures again, in the real window, from the generated demo. No display is needed."""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QRect
+from PySide6.QtWidgets import QApplication
+
+from labelstudio_lite.editing.desk import Pointer
+from labelstudio_lite.gui.window import Window
+from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.workflows.demo import make_demo
+
+FOLDER = Path(__file__).with_name("pictures")
+
+
+class Studio:
+    def __init__(self, folder: Path) -> None:
+        self.window = Window()
+        self.session, self.canvas = self.window.session, self.window.canvas
+        self.window.add_panels()
+        self.window.showNormal()
+        self.window.resize(1366, 768)
+        self.window.files.open(make_demo(folder))
+        self.settle()
+
+    def settle(self, until: Callable[[], object] = lambda: True) -> None:
+        calm = time.monotonic()
+        while time.monotonic() < calm + 1.5:
+            QApplication.processEvents()
+            time.sleep(0.005)
+            if self.session.jobs.running or not until():
+                calm = time.monotonic()
+
+    def run(self, *commands: str) -> None:
+        for command in commands:
+            self.window.commands.run(command)
+            self.settle()
+
+    def pointer(self, event: str, point: ArrayLike) -> None:
+        self.session.submit(getattr(self.session.tool, event)(Pointer(*np.asarray(point, dtype=float))))
+        self.session.pointer_moved.emit()
+
+    def click(self, *points: ArrayLike) -> None:
+        for point in points:
+            self.pointer("press", point)
+            self.pointer("release", point)
+
+    def look_at(self, point: ArrayLike, zoom: float) -> None:
+        self.canvas.set_view(self.canvas.view.placing(point, zoom=zoom))
+
+    def save(self, name: str, part: QRect | None = None) -> None:
+        self.settle()
+        picture = self.canvas.grab(part) if part else self.window.grab()
+        picture.save(str(FOLDER / f"{name}.jpg"), quality=88)
+
+
+def draw(studio: Studio) -> None:
+    session = studio.session
+    truth = max(session.project.layers)
+    shapes = session.project.shapes(session.image, truth)
+    centres = shapes.xywha[:, :2]
+    crowding = (np.hypot(*(centres[:, None] - centres).T) < 200).sum(axis=1)
+    busiest = centres[crowding.argmax()]
+
+    session.show_layer(truth, False)
+    session.panel_requested.emit("Model")
+    studio.run("prelabel")
+    studio.look_at(busiest, 0.9)
+    studio.save("prelabel")
+
+    session.show_layer(truth, True)
+    session.panel_requested.emit("Compare")
+    studio.settle(lambda: not studio.window.panels["Compare"].live.busy)  # type: ignore[attr-defined]
+    studio.look_at(busiest, 1.7)
+    studio.click(busiest)
+    studio.save("compare")
+
+    session.panel_requested.emit("Label")
+    session.show_layer(truth, False)
+    studio.run("accept-image")
+    studio.look_at(busiest, 2)
+    studio.click(busiest)
+    studio.save("editing")
+
+    labels = session.project.shapes(session.image)
+    car = labels[int(np.hypot(*(labels.xywha[:, :2] - busiest).T).argmin())]
+    session.select(LABELS, labels[labels.id != car.id[0]])
+    studio.run("delete", "tool-row")
+    across = car.corners[0, 3] - car.corners[0, 0]
+    offsets = centres - busiest
+    along = offsets @ across / np.hypot(*across)
+    in_row = np.hypot(*offsets.T) ** 2 - along**2 < 12**2
+    last = centres[np.where(in_row & (np.abs(along) < 190), np.abs(along), 0).argmax()]
+    studio.look_at((busiest + last) / 2, 2.4)
+    studio.pointer("press", busiest)
+    studio.pointer("move", last)
+    studio.save("row", studio.canvas.rect().adjusted(100, 130, -100, -130))
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ |= {f"XDG_{kind}_HOME": home for kind in ("CONFIG", "DATA", "CACHE")}
+        app = QApplication(["pictures", "-platform", "offscreen"])
+        studio = Studio(Path(home, "Generated demo flight"))
+        draw(studio)
+        studio.window.close()
+        app.quit()
+
+
+if __name__ == "__main__":
+    main()
