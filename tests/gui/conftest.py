@@ -19,8 +19,8 @@ class User:
         self.qtbot, self.window = qtbot, Window()
         self.session, self.canvas = self.window.session, self.window.canvas
         self.window.add_panels()
+        self.window.showNormal()
         self.window.resize(1366, 768)
-        self.window.show()
         self.window.activateWindow()
         qtbot.waitActive(self.window).__enter__()
 

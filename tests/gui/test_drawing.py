@@ -76,13 +76,19 @@ def test_resizing_keeps_the_opposite_side_and_the_handle_turns(user):
 
 @pytest.mark.parametrize(
     ("convention", "described"),
-    [("heading", [100, 45, 120]), ("long-edge", [100, 45, -60]), ("opencv", [100, 45, -60]), ("opencv-4.5", [45, 100, 30])],
-)  # fmt: skip
+    [
+        ("heading", [100, 45, 120]),
+        ("long-edge", [100, 45, -60]),
+        ("opencv", [100, 45, -60]),
+        ("opencv-4.5", [45, 100, 30]),
+    ],
+)
 def test_the_inspector_edits_in_the_chosen_convention(user, convention, described):
     user.keys("O")
     user.drag((300, 200), (300, 200) + 100 * boxes.rotation(120)[0])
     inspector = user.window.panels["Label"].inspector
     inspector.convention.setCurrentIndex(inspector.convention.findData(convention))
+    user.settle()
     assert [field.value() for field in inspector.fields[2:]] == near(described, 0.01)
     inspector.fields[4].setValue(described[2] + 5)
     inspector.fields[0].setValue(50)
@@ -214,7 +220,7 @@ def test_a_random_walk_over_all_tools_undoes_to_the_start(user, folder, seed):
     draw_boxes(user, (100, 100, 200, 200))
     chance, start, steps = random.Random(seed), state(), len(user.project.history.done)
     tools = [tool.key for tool in TOOLS if tool.__module__.rpartition(".")[2] != "assisted"]
-    others = "Z C B M Left Return Return Esc Backspace Del A D F 1 Ctrl+A Ctrl+C Ctrl+V Ctrl+M Ctrl+L Ctrl+D".split()
+    others = [*"ZCBMADF1", "Left", "Return", "Return", "Esc", "Backspace", "Del", *(f"Ctrl+{key}" for key in "ACVMLD")]
     commands = [id for id in user.window.commands.all if id.startswith(("to-", "flag-"))]
     moves = [
         lambda: user.keys(chance.choice(tools)),

@@ -209,7 +209,8 @@ def test_backups_rotate(folder, draw):
         with open_project(folder) as project:
             draw(project, left=left)
     file = folder / "project.lslite"
-    assert len(kept := backups.list_backups(file)) == backups.KEPT
+    kept = backups.list_backups(file)
+    assert len(kept) == backups.KEPT
     assert len({backup.read_bytes() for backup in kept}) == backups.KEPT
     shutil.copy(kept[0], file)
     assert len(lefts(folder)) == backups.KEPT + 2
