@@ -124,7 +124,7 @@ class _Layout:
             key, inner = tuple(map(without_split, steps[: last + 1])), list(steps[last + 1 :])
             if owner and owner in above.parents and (above / "images").is_dir():  # several flights under one data.yaml
                 key, inner = (owner, steps[last]), [*above.relative_to(owner).parts, *inner]
-        prefix = "".join(f"{step}/" for step in inner if not is_layout(step) and step != "obj_train_data")
+        prefix = "".join(f"{step}/" for step in inner if not is_layout(step) and not re.fullmatch("obj_.+_data", step))
         return key, Part(folder, tuple(names), prefix, split_of(*steps))
 
 

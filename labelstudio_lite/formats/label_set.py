@@ -41,6 +41,14 @@ class LabelSet:
         return sum(len(part.names) for part in self.parts)
 
     @property
+    def home(self) -> Path:
+        """The dataset's own folder, also where all labels lie in one flight's folder, as in `x/labels/train/flight`."""
+        top = self.path if self.path.is_dir() else self.path.parent
+        labels = next((folder for folder in (top, *top.parents) if LABEL_FOLDER.fullmatch(folder.name)), top)
+        paired = any((labels.parent / name).is_dir() for name in ("images", "JPEGImages"))
+        return home_of(labels if paired else top)
+
+    @property
     def title(self) -> str:
         count = f", {self.file_count:,} files" if self.file_count > 1 else ""
         return f"{self.place or self.path.name}: {READERS[self.format].title}{count}"

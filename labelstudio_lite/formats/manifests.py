@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.formats.label_set import SPLITS, home_of, split_of
+from labelstudio_lite.formats.label_set import SPLITS, split_of
 from labelstudio_lite.formats.parsing import MAX_SETTINGS_BYTES, Sample, read_text, read_yaml
 from labelstudio_lite.formats.pictures import is_remote
 from labelstudio_lite.imagery import is_image
@@ -16,7 +16,7 @@ from labelstudio_lite.imagery import is_image
 MAX_CLASSES = 100_000
 MANIFEST = re.compile(r".*\.(ya?ml|data|names|labels)|_?(classes|labels|names|predefined_classes)\.txt", re.IGNORECASE)
 _YAML = (".yaml", ".yml")
-_NAMES_IN_YAML = re.compile(r"""(^|[{,])\s*["']?(names|nc|\d+)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+_NAMES_IN_YAML = re.compile(r"""(^|[{,\r])\s*["']?(names|nc|\d+)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ def read_manifest(path: Path) -> Manifest:
     return Manifest(path, [name.strip() for name in names if name.strip()], members)
 
 
-def nearest_manifests(folders: Iterable[Path], top: Path) -> list[Manifest]:
+def nearest_manifests(folders: Iterable[Path], home: Path) -> list[Manifest]:
     """For each folder of labels, the first file that names classes on the way up to the dataset's own folder."""
     manifest_in, found = cache(_manifest_in), []
     for folder in folders:
-        depth = min(len(home_of(top).parts), len(folder.parent.parts))
+        depth = min(len(home.parts), len(folder.parent.parts))
         parents = (parent for parent in (folder, *folder.parents) if len(parent.parts) >= depth)
         found.append(next(filter(None, map(manifest_in, parents)), None))
     return list(filter(None, found))

@@ -59,6 +59,8 @@ def _nothing_in(path: Path) -> InputError:
                 read_json(file, msgspec.Raw)
             case ".xml":
                 read_xml(file)
+            case ".zip" | ".tar" | ".gz" | ".7z" | ".rar" if file == path:
+                return InputError(path, "this is an archive; unpack it and use the folder")
             case ".txt" if file == path and not read_text(file).strip():
                 return InputError(path, "the file is empty, so its format is unknown; name it with --from")
     return InputError(path, f"found no labels in a known format ({', '.join(READERS)}); --from names one")

@@ -34,15 +34,15 @@ class PictureFinder:
             raise InputError(folder, "there is no such folder of pictures")
         self._folder = folder
         self._listings: dict[Path, dict[str, list[str]]] = {}
-        self._places: dict[tuple[Path, str, str], list[Path]] = {}
+        self._places: dict[tuple[Path, str, str, str], list[Path]] = {}
         self._used: set[Path] = set()
 
-    def find(self, part: Part, written: str) -> Path | None:
+    def find(self, part: Part, written: str, subset: str = "") -> Path | None:
         """The picture of a name, with or without folders and extension, in a label file of `part`."""
         parent, _, name = written.strip().replace("\\", "/").rpartition("/")
-        key = (part.folder, part.split, parent)
+        key = (part.folder, part.split, subset, parent)
         if key not in self._places:
-            self._places[key] = list(filter(self._listing, dict.fromkeys(self._candidates(part, parent))))
+            self._places[key] = list(filter(self._listing, dict.fromkeys(self._candidates(part, parent, subset))))
         stem = _key(name)
         for folder in self._places[key]:
             if found := self._listings[folder].get(stem):
@@ -57,7 +57,7 @@ class PictureFinder:
         """How many pictures lie in the folders where any was found."""
         return sum(len(names) for folder in self._used for names in self._listings[folder].values())
 
-    def _candidates(self, part: Part, parent: str) -> Iterator[Path]:
+    def _candidates(self, part: Part, parent: str, subset: str) -> Iterator[Path]:
         if self._folder:
             nested = [self._folder / part.prefix, self._folder]
             bases = [*_split_folders(self._folder, part.split, part.prefix), *nested]
@@ -65,6 +65,7 @@ class PictureFinder:
             if parent and not is_remote(parent) and not _ROOTED.match(parent):
                 yield Path(os.path.normpath(part.folder / parent))
             bases = list(_around(part))
+        bases[:0] = [base / relative_name(subset) for base in bases] if subset else []
         folders = relative_name(parent + "/").split("/") if parent else []
         for start in range(len(folders) + 1):
             yield from (base.joinpath(*folders[start:]) for base in bases)

@@ -120,10 +120,20 @@ class Reading:
         return self._add(ImageRecord(part.prefix + name, size, picture, part.split))
 
     def add_image(
-        self, part: Part, written: str, size: tuple[int, int] | None = None, cut: int = 0, **details: Any
+        self,
+        part: Part,
+        written: str,
+        size: tuple[int, int] | None = None,
+        cut: int = 0,
+        subset: str = "",
+        **details: Any,
     ) -> int:
-        """An image that is named inside a file. The first `cut` characters only serve to find its picture."""
-        name, picture = relative_name(written[cut:]), self.pictures.find(part, written)
+        """An image that is named inside a file. The first `cut` characters only serve to find its picture.
+
+        `subset` is the folder in which CVAT may have put it, and which it leaves out of the name.
+        """
+        name = relative_name(written[cut:])
+        picture = self.pictures.find(part, written, subset)
         if picture and without_suffix(name) == name:
             name += picture.suffix
         return self._add(ImageRecord(name, size, picture, details.pop("split", "") or part.split, **details))
@@ -152,8 +162,7 @@ class Reading:
         labels = self.labels
         if labels.manifest and (given := manifests.read_manifest(labels.manifest)).names:
             return given
-        top = labels.path if labels.path.is_dir() else labels.path.parent
-        found = manifests.nearest_manifests([part.folder for part in labels.parts], top)
+        found = manifests.nearest_manifests([part.folder for part in labels.parts], labels.home)
         longest = max(found, key=lambda manifest: len(manifest.names), default=None)
         for other in found:
             if longest and other.names != longest.names[: len(other.names)]:
@@ -205,7 +214,8 @@ class Reading:
         if kinds := Counter(kind for kind, _ in self.unheld):
             listed = ", ".join(f"{count:,} × {kind}" for kind, count in kinds.items())
             yield f"Counted, but not held as shapes of their own: {listed}."
-        if (unlabelled := self.pictures.count_beside() - len(self.images)) > 0 and self.labels.path.is_dir():
+        whole = self.labels.path.is_dir() or self.labels.manifest
+        if (unlabelled := self.pictures.count_beside() - len(self.images)) > 0 and whole:
             yield f"Left out: {counted(unlabelled, 'picture')} that the labels do not describe."
         yield from (f"Skipped {fault}" for fault in self._faults[:_NAMED_FAULTS])
         if len(self._faults) > _NAMED_FAULTS:

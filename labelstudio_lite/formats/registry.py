@@ -42,6 +42,8 @@ class Writer:
     needs_size: bool = False
     needs_val: bool = False
     """Its trainer wants a val set, so a dataset without a split gets one."""
+    plain_pictures: bool = False
+    """Its trainer reads only 8-bit pictures of some size."""
     regions: bool = False
     """It can mark crowds and ignored regions, which otherwise would pass for objects."""
     file_suffix: str = ""
@@ -70,7 +72,7 @@ READERS = {
 
 _BOX, _ROTATED, _POLYGON = Kind
 KIND_NAMES = {_BOX: "box", _ROTATED: "rotated box", _POLYGON: "polygon"}
-_yolo = partial(Writer, module="yolo", fractions=True, needs_val=True)
+_yolo = partial(Writer, module="yolo", fractions=True, needs_val=True, plain_pictures=True)
 _masks = partial(Writer, module="masks", needs_size=True, regions=True)
 WRITERS = {
     "yolo": _yolo("YOLO boxes", kinds=(_BOX,)),

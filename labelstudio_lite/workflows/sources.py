@@ -11,7 +11,13 @@ from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
 from labelstudio_lite.workflows.project import Project
-from labelstudio_lite.workflows.project.importing import ImportPlan, plan_import, target_layer, with_statuses
+from labelstudio_lite.workflows.project.importing import (
+    ImportPlan,
+    layer_name,
+    plan_import,
+    target_layer,
+    with_statuses,
+)
 from labelstudio_lite.workflows.project.opening import absolute, open_project, project_file
 
 PathArg = str | PathLike[str]
@@ -63,7 +69,7 @@ def import_labels(
     """
     dataset = load_for_import(project, source, format=format, images=images, skip_bad=skip_bad, progress=progress)
     opened = project if isinstance(project, Project) else _open_beside(absolute(project), source, progress)
-    name = "Imported" if isinstance(source, Dataset | Project) else absolute(source).stem
+    name = "Imported" if isinstance(source, Dataset | Project) else layer_name(absolute(source))
     plan = plan_import(opened, dataset, target_layer(opened, dataset, layer, name), replace_shapes=replace)
     opened.apply(plan.edit)
     if opened is not project:

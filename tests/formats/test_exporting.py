@@ -70,6 +70,34 @@ def test_ultralytics_keeps_all_that_the_account_calls_written(format, task, labe
     assert account.written + account.skipped.total() == 304
 
 
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_ultralytics_can_read_every_picture_that_is_written(tree, out, ultralytics_labels):
+    import rasterio
+
+    kinds = {"bands": (5, "float32"), "heat": (1, "float32"), "deep": (1, "uint16"), "plain": (3, "uint8")}
+    source = tree({f"{name}.txt": "0 0.5 0.5 0.2 0.2" for name in (*kinds, "thin")} | {"thin.png": (8, 40)})
+    for name, (count, dtype) in kinds.items():
+        with rasterio.open(source / f"{name}.tif", "w", "GTiff", 32, 32, count, dtype=dtype) as raster:
+            raster.write(np.random.default_rng(0).uniform(100, 200, (count, 32, 32)).astype(dtype))
+    account = export(source, out, "yolo")
+    written = sorted(Path(label["im_file"]) for label in ultralytics_labels(out, "detect")[1])
+    assert {file.name for file in written} == {"bands.png", "heat.png", "deep.png", "plain.tif"}
+    assert all(np.array_equal(Image.open(file), imagery.load(source / f"{file.stem}.tif")) for file in written)
+    assert (account.written, account.skipped.total()) == (4, 1)
+
+
+@pytest.mark.parametrize("format", ["yolo-seg", "dota", "voc"])
+def test_an_export_of_one_flight_reads_back_with_its_classes_and_split(format, labelled, out):
+    export(labelled({"site/flight/a.png": BOX}, classes=["truck", "car"], split="val"), out, format)
+    back = formats.read(out)
+    assert (back.format, back.class_names, back.images[0].split) == (format, ["truck", "car"], "val")
+
+
+def test_a_picture_that_claims_a_vast_size_is_not_tiled(out):
+    with pytest.raises(Error, match="more than 100,000 tiles"):
+        export(Dataset.from_images([(ImageRecord("a.jpg", (10**9, 10**9)), BOX)]), out, "coco", tile=16)
+
+
 def test_pycocotools_keeps_every_object(awkward, out):
     export(awkward, out, "coco")
     coco = COCO(out / "annotations.json")

@@ -69,11 +69,15 @@ def test_a_dropped_import_is_previewed_and_can_be_undone(replace, user, labels):
 
 
 def test_a_drop_that_only_makes_a_layer_asks_nothing(user, labels):
-    assert drop(user, labels("0 0.5 0.5 0.1 0.1 0.9", "run") / "run") is None
-    assert len(user.shapes(user.project.latest_run.id)) == 1
-    user.session.compared_layers = set(user.project.layers)
+    assert drop(user, labels("0 0.5 0.5 0.1 0.1 0.9", "run/labels") / "run/labels") is None
+    assert (user.project.latest_run.name, len(user.shapes(user.project.latest_run.id))) == ("run", 1)
+
+
+def test_labels_dropped_on_the_compare_tab_stay_apart_from_the_persons(user, labels):
+    user.session.panel_requested.emit("Compare")
+    user.settle()
     assert drop(user, labels() / "labelTxt") is None
-    assert [layer.name for layer in user.project.layers.values()] == ["Labels", "run", "labelTxt"]
+    assert [layer.name for layer in user.project.layers.values()] == ["Labels", "labelTxt"]
     assert len(user.shapes()) == 0
 
 

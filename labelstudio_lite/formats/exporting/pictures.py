@@ -5,12 +5,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
+from PIL.TiffImagePlugin import BITSPERSAMPLE
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.exporting.job import Writing, joined
 from labelstudio_lite.formats.exporting.tiles import Tile
 from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.imagery.loading import load_image
+from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.wording import counted, examples
 
 
@@ -38,6 +40,32 @@ def write_pictures(job: Writing) -> None:
     if missing := [image.name for image in images if not image.file]:
         found = f"No picture was found for {counted(len(missing), 'image')} ({examples(missing)})"
         job.account.notes.append(f"{found}, so only their labels were written. --images names their folder.")
+
+
+def make_plain(job: Writing) -> None:
+    """Ultralytics drops a tiny or many-banded picture, stops at one of floats, and sees one of 16 bits nearly blank."""
+    tiny = [image.size is not None and min(image.size) < 10 for image in job.dataset.images]
+    job.skip_images(tiny, "the picture is under 10 pixels a side, which the trainer refuses")
+    images, stretched = list(job.dataset.images), []
+    for index, image in enumerate(images):
+        if image.file and image.size and not isinstance(image, Tile) and _is_deep(image.file):
+            name = f"{without_suffix(image.name)}.png"
+            images[index] = Tile(name, image.size, image.file, image.split, window=(0, 0, *image.size))
+            stretched.append(image.name)
+    if stretched:
+        job.dataset = job.dataset.replace(images=tuple(images))
+        job.account.notes.append(f"Written as 8-bit PNG, as the window shows them: {examples(stretched)}.")
+
+
+def _is_deep(file: Path) -> bool:
+    if file.suffix.lower() not in (".png", ".tif", ".tiff"):
+        return False
+    try:
+        with Image.open(file, formats=("PNG", "TIFF", "JPEG")) as picture:
+            bits = getattr(picture, "tag_v2", {}).get(BITSPERSAMPLE, (8,))
+            return picture.mode.startswith(("I", "F")) or max(bits) > 8
+    except OSError:  # Pillow does not know TIFFs of many bands
+        return True
 
 
 def encoded(picture: Image.Image, name: str) -> bytes:

@@ -13,7 +13,7 @@ from labelstudio_lite.formats.exporting import naming
 from labelstudio_lite.formats.exporting.job import Writing
 from labelstudio_lite.formats.exporting.options import Account, Options
 from labelstudio_lite.formats.exporting.output import Output
-from labelstudio_lite.formats.exporting.pictures import write_pictures
+from labelstudio_lite.formats.exporting.pictures import make_plain, write_pictures
 from labelstudio_lite.formats.exporting.splits import with_split
 from labelstudio_lite.formats.exporting.tiles import tiled
 from labelstudio_lite.formats.reading import JOINED, unheld_of
@@ -52,6 +52,8 @@ def write(
         _require_sizes(job, writer)
         _split(job, writer)
         _cut(job, writer)
+        if writer.plain_pictures and options.pictures != "none":
+            make_plain(job)
         _name_images(job, writer)
         if options.pictures != "none":
             write_pictures(job)

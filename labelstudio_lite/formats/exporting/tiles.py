@@ -1,12 +1,14 @@
 """Cutting images into tiles, and half-labelled ones down to their finished areas."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 import shapely
 
+from labelstudio_lite.errors import Error
 from labelstudio_lite.formats.exporting.options import Account, Options
 from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry import boxes, cutting
@@ -15,6 +17,8 @@ from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.progress import Progress
 
+MAX_TILES = 100_000
+"""Of one picture."""
 Window = tuple[int, int, int, int]
 
 
@@ -28,7 +32,9 @@ def tiled(dataset: Dataset, options: Options, account: Account, progress: Progre
     pieces: list[tuple[ImageRecord, Shapes]] = []
     for index, (image, shapes) in enumerate(dataset):
         progress(index, len(dataset.images), "Cutting labels into tiles")
-        windows = list(_windows(image, options))
+        windows = list(islice(_windows(image, options), MAX_TILES + 1))
+        if len(windows) > MAX_TILES:
+            raise Error(f"{image.name} would make more than {MAX_TILES:,} tiles; choose larger ones, or less overlap.")
         if image.size is None or windows == [(0, 0, *image.size)]:
             pieces.append((image, shapes))
             continue
@@ -60,13 +66,13 @@ def _windows(image: ImageRecord, options: Options) -> Iterator[Window]:
             yield from ((x0, y0, x1, y1) for x0, x1 in _spans(left, right, options))
 
 
-def _spans(start: int, stop: int, options: Options) -> list[tuple[int, int]]:
+def _spans(start: int, stop: int, options: Options) -> Iterable[tuple[int, int]]:
     """The last tile is moved back to end at the edge, so that all have the full size."""
     size = options.tile
     if not size or stop - start <= size:
         return [(start, stop)] if stop > start else []
     step = size - (size // 5 if options.overlap is None else options.overlap)
-    return [(first, first + size) for first in (*range(start, stop - size, step), stop - size)]
+    return ((first, first + size) for first in chain(range(start, stop - size, step), [stop - size]))
 
 
 def _cut(shapes: Shapes, window: Window, min_visible: float, account: Account) -> tuple[Bools, Shapes]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.label_set import Part, split_of
-from labelstudio_lite.formats.parsing import Sample, read_bytes, read_json
+from labelstudio_lite.formats.parsing import SAMPLE_BYTES, Sample, read_bytes, read_json
 from labelstudio_lite.formats.readers.coco_annotations import Annotations, Id
 from labelstudio_lite.formats.reading import Reading, declared_size
 from labelstudio_lite.formats.rows import UNNAMED
@@ -44,7 +44,9 @@ def fits(sample: Sample) -> dict[str, float]:
     head = sample.head.strip()
     if head.startswith("["):
         return {"coco-results": '"image_id"' in head or not head.strip("[] \r\n")}
-    return {"coco": bool(re.search(r'"(images|annotations?|categories)"\s*:\s*\[\s*[{\]]', head))}
+    # Categories alone are a class list, such as Label Studio's notes.json, unless they fill the whole sample.
+    lists = "images|annotations?" + "|categories" * (len(head) > SAMPLE_BYTES // 4)
+    return {"coco": bool(re.search(rf'"({lists})"\s*:\s*\[\s*[{{\]]', head))}
 
 
 def read(job: Reading) -> Dataset:
@@ -78,7 +80,8 @@ def read(job: Reading) -> Dataset:
 def _class_names(content: _File, rows: Annotations) -> dict[Id, str]:
     if content.categories is None:
         given = rows.classes.names
-        return {key: given[key] or str(key) for key in sorted(given, key=lambda key: (isinstance(key, str), key))}
+        keys = sorted(given, key=lambda key: (isinstance(key, str), key))
+        return {key: (given[key] or "").strip() or str(key) for key in keys}
     names: dict[Id, str] = {}
     taken = set()
     for entry in content.categories:
@@ -102,6 +105,7 @@ def _add_images(job: Reading, part: Part, file: Path, images: list[_Image]) -> d
     # Absolute paths come from another machine. Only the part in which they differ names an image.
     rooted = all(re.match(r"/|[A-Za-z]+:/", name) for name in written)
     shared = os.path.commonprefix(written).rfind("/") + 1 if rooted else 0  # noqa: RUF071
+    subset = file.stem.removeprefix("instances_") if file.stem.startswith("instances_") else ""
     places: dict[Id, int] = {}
     for index, (image, name) in enumerate(zip(images, written, strict=True)):
         if not index % 200:
@@ -111,5 +115,6 @@ def _add_images(job: Reading, part: Part, file: Path, images: list[_Image]) -> d
             continue
         size = declared_size(image.width, image.height)
         split = split_of(image.split) if isinstance(image.split, str) else ""
-        places[image.id] = job.add_image(part, name or str(image.id), size, shared, source_id=image.id, split=split)
+        name = name or str(image.id)
+        places[image.id] = job.add_image(part, name, size, shared, subset, source_id=image.id, split=split)
     return places

@@ -49,6 +49,8 @@ class _Row(msgspec.Struct, gc=False):
     category_name: str | None = None
     file_name: str | None = None
     num_keypoints: int | None = None
+    poly: tuple[float, ...] | None = None
+    """The four corners, in Ultralytics' results for rotated boxes."""
 
 
 _ROWS, _ROW = msgspec.json.Decoder(list[_Row], strict=False), msgspec.json.Decoder(_Row, strict=False)
@@ -86,6 +88,8 @@ class Annotations:
         for start in range(0, count, _BATCH):
             job.progress(start, count, "Reading labels")
             rows = self._decode(start)
+            for row in filter(attrgetter("poly"), rows):
+                row.segmentation, row.attributes = row.poly, {"shape": "rotated"}
             self.images.add(start, rows)
             self.classes.add(start, rows)
             self._read_numbers(start, rows)

@@ -36,7 +36,8 @@ def read(job: Reading) -> Dataset:
             job.progress(index, len(entries), "Reading labels")
             size = declared_size(entry.get("width"), entry.get("height"))
             name = entry.get("name") or _frame_name(entry.get("id", ""))
-            image = job.add_image(part, name, size, split=split_of(entry.get("subset", "")))
+            subset = entry.get("subset", "")
+            image = job.add_image(part, name, size, subset=subset, split=split_of(subset))
             for element in entry:
                 with job.row(file, line_of(element)):
                     _read_shape(job, image, element, element.get("label", ""), {})

@@ -29,6 +29,7 @@ class _File(msgspec.Struct, rename="camel"):
     image_path: str | None = None
     image_width: Any = None
     image_height: Any = None
+    image_data: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Shape(msgspec.Struct):
@@ -58,6 +59,8 @@ def read(job: Reading) -> Dataset:
             raise InputError(file, "it has no list of `shapes`")
         size = declared_size(content.image_width, content.image_height)
         image = job.add_image_of(part, file, content.image_path or "", size)
+        if not job.images[image].file and len(content.image_data) > len("null"):
+            job.remark("The picture must be a file of its own; its copy in `imageData` is not used:", file.name)
         polygons: dict[object, tuple[str, list[Geometry], dict[str, Any]]] = {}
         for index, entry in enumerate(content.shapes):
             with job.row(file, what=f"shape {index + 1}"):
@@ -95,7 +98,8 @@ def _details(shape: _Shape) -> dict[str, Any]:
 
 def _read_shape(job: Reading, image: int, label: str, shape: _Shape, more: dict[str, Any]) -> Geometry | None:
     """Add a box, or give an outline that may yet be joined to others."""
-    kind, points = (shape.shape_type or "polygon").lower(), numbers(value for point in shape.points for value in point)
+    kind = (shape.shape_type or "polygon").strip().lower()
+    points = numbers(value for point in shape.points for value in point)
     match kind, len(shape.points):
         case "rectangle", 2 | 4:
             xs, ys = points[0::2], points[1::2]

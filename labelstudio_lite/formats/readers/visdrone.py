@@ -38,5 +38,6 @@ def read(job: Reading) -> Dataset:
     if not results:  # in ground truth the score only says whether the object counts
         unscored = (shapes.score == 0) & ~shapes.has(Flag.IGNORE)
         shapes = shapes.replace(score=np.nan, flags=shapes.flags | unscored * int(Flag.DIFFICULT))
-    classes = (LabelClass(name, source_id=number) for number, name in enumerate(CLASSES))
+    # With the regions last, a class's place is its number in YOLO models of VisDrone, where `pedestrian` is 0.
+    classes = (LabelClass(CLASSES[number], source_id=number) for number in (*range(1, len(CLASSES)), 0))
     return job.finish(classes=classes, table=(shapes, images))

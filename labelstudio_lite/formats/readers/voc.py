@@ -6,9 +6,10 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from labelstudio_lite.formats.label_set import SPLITS, Part, home_of
+from labelstudio_lite.formats.label_set import SPLITS, Part
 from labelstudio_lite.formats.parsing import BadRow, Sample, line_of, numbers, read_text, read_xml, text_of
 from labelstudio_lite.formats.reading import Reading, declared_size
+from labelstudio_lite.formats.rows import polygon_of
 from labelstudio_lite.labels import Dataset, Flag
 from labelstudio_lite.labels.dataset import without_suffix
 
@@ -51,6 +52,8 @@ def _read_object(job: Reading, image: int, element: Element) -> None:
     if (box := element.find("robndbox")) is not None:
         *xywh, angle = values(box, "cx", "cy", "w", "h", "angle")
         job.table.turned(image, label, [*xywh, math.degrees(angle)], **more)
+    elif (box := element.find("polygon")) is not None and box.find("x1") is not None:  # Roboflow's outlines
+        job.table.polygon(image, label, polygon_of(numbers(entry.text for entry in box)), **more)
     elif (box := element.find("bndbox")) is not None:
         left, top, right, bottom = values(box, "xmin", "ymin", "xmax", "ymax")
         if angle := numbers([attributes.pop("rotation", 0)])[0]:  # CVAT's VOC export
@@ -63,7 +66,7 @@ def _read_object(job: Reading, image: int, element: Element) -> None:
 
 
 def _apply_image_sets(job: Reading) -> None:
-    folder = home_of(job.labels.path) / "ImageSets" / "Main"
+    folder = job.labels.home / "ImageSets" / "Main"
     lists = [(split, path) for split in SPLITS if (path := folder / f"{split}.txt").is_file()]
     splits = {line.strip(): split for split, path in reversed(lists) for line in read_text(path).splitlines()}
     for index, image in enumerate(job.images):

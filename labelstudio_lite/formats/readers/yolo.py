@@ -21,6 +21,7 @@ from labelstudio_lite.labels import Dataset, LabelClass, Shapes
 
 _LARGEST_FRACTION = 2
 """A corner may lie outside the picture, but a number beyond this is in pixels."""
+_MANY_CLASSES = 100
 _TASKS = {"obb": "yolo-obb", "segment": "yolo-seg"}
 _NUMBERS = msgspec.json.Decoder(list[tuple[Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)], ...]])
 Piece = tuple[Floats, Ints, Ints]
@@ -29,7 +30,10 @@ Piece = tuple[Floats, Ints, Ints]
 
 def fits(sample: Sample) -> dict[str, float]:
     rows = [row for row in sample.rows if row[0].removesuffix(".0").isdecimal() or row[0] == "-1" or "e+0" in row[0]]
-    share = sample.share(len(row) >= 5 and sum(map(is_number, row)) == len(row) for row in rows)
+    whole = [list(map(float, row)) for row in rows if len(row) >= 5 and all(map(is_number, row))]
+    share = sample.share(True for _ in whole)
+    if sample.share(row[0] >= _MANY_CLASSES and max(row[1:]) > _LARGEST_FRACTION for row in whole) > 0.5:
+        return {}  # pixels from the first column on: some other format, with its class elsewhere
     # In the place where YOLO labels belong, even a broken row is one, so that the message can name it.
     return {"yolo": share or 0.3 * bool(rows and ("labels" in sample.path.parts[-3:] or len(rows[0]) >= 4))}
 

@@ -41,8 +41,13 @@ def write(job: Writing) -> None:
         def lines(rows: slice) -> list[tuple[float, ...]]:
             return list(zip(classes[rows], *table[rows].T.tolist(), strict=True))
 
+    repeated = np.zeros(len(shapes), bool)
     for image, rows in job.each_image():
-        job.output.write(joined("labels", image.split, f"{without_suffix(image.name)}.txt"), _text(lines(rows)))
+        # A repeated prediction is a false positive, and must stay one.
+        kept = lines(rows) if scores.shape[1] else list(dict.fromkeys(lines(rows)))
+        repeated[rows.start + len(kept) : rows.stop] = True  # only their number is used
+        job.output.write(joined("labels", image.split, f"{without_suffix(image.name)}.txt"), _text(kept))
+    job.skip(repeated, "its row would repeat another, and Ultralytics drops those")
     _write_settings(job)
 
 

@@ -19,7 +19,7 @@ from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import examples
 from labelstudio_lite.workflows import sources
 from labelstudio_lite.workflows.project import plans
-from labelstudio_lite.workflows.project.importing import ImportPlan, has_scores, plan_import, target_layer
+from labelstudio_lite.workflows.project.importing import ImportPlan, has_scores, layer_name, plan_import, target_layer
 from labelstudio_lite.workflows.project.opening import absolute, project_file
 
 T = TypeVar("T")
@@ -30,9 +30,10 @@ Choice = LabelSet | Path
 class ImportDialog(Dialog):
     """It opens itself. For a dropped `path` that only makes a new layer there is nothing to ask, so it stays shut."""
 
-    def __init__(self, session: Session, parent: QWidget, path: Path | None) -> None:
+    def __init__(self, session: Session, parent: QWidget, path: Path | None, *, comparing: bool) -> None:
+        """While `comparing`, labels without scores get a layer of their own too."""
         super().__init__(parent, "Import labels")
-        self._session = session
+        self._session, self._comparing = session, comparing
         self._job: Job | None = None
         self._searched: str | None = None
         self._choices: list[Choice] = []
@@ -157,8 +158,8 @@ class ImportDialog(Dialog):
             return sources.load_for_import(project, chosen, skip_bad=skip_bad, progress=progress)
 
         def done(dataset: Dataset) -> None:
-            name = (chosen.path if isinstance(chosen, LabelSet) else chosen).stem
-            apart = has_scores(dataset) or self._session.compared_layers
+            name = layer_name(chosen.path if isinstance(chosen, LabelSet) else chosen)
+            apart = has_scores(dataset) or self._comparing
             target = plans.new_layer(project, name, "truth").name if apart else project.layers[LABELS].name
             self.layer.clear()
             self.layer.addItems(list(dict.fromkeys([target, *(layer.name for layer in project.layers.values()), name])))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
@@ -17,6 +18,9 @@ from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.convert import info
+
+if TYPE_CHECKING:
+    from labelstudio_lite.gui.window import Window
 
 _QUIET_MILLISECONDS = 400
 _LISTED = 1000
@@ -74,7 +78,8 @@ class DatasetPanel(QWidget):
     def start_import(self, path: Path | None = None) -> None:
         from labelstudio_lite.gui.dataset.import_dialog import ImportDialog
 
-        ImportDialog(self._session, self.window(), path)
+        window = cast("Window", self.window())
+        ImportDialog(self._session, window, path, comparing=window.panels["Compare"].isVisible())
 
     def start_export(self) -> None:
         from labelstudio_lite.gui.dataset.export_dialog import ExportDialog

@@ -59,6 +59,11 @@ def has_scores(dataset: Dataset) -> bool:
     return bool(len(dataset.shapes)) and not np.isnan(dataset.shapes.score).all()
 
 
+def layer_name(source: Path) -> str:
+    """`predict2` for `runs/detect/predict2/labels`, since every YOLO run has a folder of that name."""
+    return source.parent.name if source.name.lower() == "labels" else source.name if source.is_dir() else source.stem
+
+
 def target_layer(project: Project, dataset: Dataset, name: str | None, source_name: str) -> Layer:
     """The layer called `name`, made if need be. By default predictions get a new one, and labels the person's."""
     if name is None and not has_scores(dataset):
