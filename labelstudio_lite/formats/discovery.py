@@ -47,6 +47,23 @@ def find(path: str | os.PathLike[str], format: str | None = None) -> list[LabelS
     return [dataclasses.replace(found, format=format) for found in chosen]
 
 
+def gather(paths: Sequence[Path]) -> list[LabelSet | Path]:
+    """Paths that were picked together, with the files that are parts of one set, such as one an image, as that set."""
+    alike: dict[tuple[Path, str], list[Path]] = defaultdict(list)
+    for path in paths:
+        alike[path.parent, path.suffix.lower()].append(path)
+    result: list[LabelSet | Path] = []
+    for (folder, suffix), files in alike.items():
+        names = [file.name for file in files if file.is_file() and not manifests.MANIFEST.fullmatch(file.name)]
+        found = list(_sort_files(folder, names, suffix, None)) if suffix in _SUFFIXES and len(names) > 1 else []
+        if len(found) == 1 and found[0][0] != _EMPTY and len(found[0][1]) > 1:
+            near = folder.relative_to(home_of(folder)).parts
+            result.append(LabelSet(folder, found[0][0], (Part(folder, tuple(found[0][1]), split=split_of(*near)),)))
+        else:
+            result += files
+    return result
+
+
 def _find(path: Path, forced: str | None) -> list[LabelSet]:
     if path.is_dir():
         return _search(path, forced) or _beside_pictures(path, forced)

@@ -219,6 +219,23 @@ def test_splits_are_seeded_and_keep_flights_together(out):
     assert len({(name[:2], split) for name, split in drawn(dataset, split_by="image").items()}) > 10
 
 
+def test_augmented_copies_of_a_picture_stay_on_one_side(out):
+    images = (ImageRecord(f"{n % 10}_jpg.rf.{n:032x}.jpg", (99, 99)) for n in range(30))
+    export(Dataset.from_images((image, BOX) for image in images), out, "coco", split=(50, 50))
+    assert len({(image.name[0], image.split) for image in formats.read(out).images}) == 10
+
+
+def test_without_a_val_split_yolo_does_not_validate_on_train(out):
+    images = (ImageRecord(f"{split}.jpg", (99, 99), split=split) for split in ("train", "test"))
+    export(Dataset.from_images((image, BOX) for image in images), out, "yolo")
+    assert "val: images/test\n" in (out / "data.yaml").read_text()
+
+
+def test_repeated_predictions_are_kept(labelled, out):
+    assert export(labelled({"a.png": Shapes.concat([BOX, BOX]).replace(score=0.5)}), out, "yolo").written == 2
+    assert len(formats.read(out).shapes) == 2
+
+
 def test_tiles_follow_the_split_and_show_what_their_labels_say(labelled, out):
     shapes = Shapes.concat([Shapes.boxes([490, 10, 560, 40], "car"), turned(512, 200, 200, 20, 30, label="bus")])
     dataset = labelled({"a.png": shapes, "b.png": shapes}, size=(896, 300))

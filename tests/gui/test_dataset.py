@@ -26,9 +26,9 @@ def shown(user, kind):
     return dialog
 
 
-def drop(user, path):
+def drop(user, *paths):
     data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
     buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     user.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, data, *buttons))
     user.qtbot.wait(20)
@@ -71,6 +71,15 @@ def test_a_dropped_import_is_previewed_and_can_be_undone(replace, user, labels):
 def test_a_drop_that_only_makes_a_layer_asks_nothing(user, labels):
     assert drop(user, labels("0 0.5 0.5 0.1 0.1 0.9", "run/labels") / "run/labels") is None
     assert (user.project.latest_run.name, len(user.shapes(user.project.latest_run.id))) == ("run", 1)
+
+
+def test_files_dropped_together_make_one_layer(user, tmp_path):
+    (run := tmp_path / "run").mkdir()
+    for name in ("car", "bus", "van"):
+        (run / f"Task1_{name}.txt").write_text("a 0.9 10 10 90 10 90 50 10 50")
+    assert drop(user, run / "Task1_car.txt", run / "Task1_bus.txt") is None
+    assert [layer.name for layer in user.project.layers.values()] == ["Labels", "run"]
+    assert sorted(user.shapes(user.project.latest_run.id).label) == ["bus", "car"]
 
 
 def test_labels_dropped_on_the_compare_tab_stay_apart_from_the_persons(user, labels):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,6 +11,9 @@ from labelstudio_lite.formats.exporting.naming import plain_name
 from labelstudio_lite.formats.exporting.options import Options
 from labelstudio_lite.formats.label_set import SPLITS
 from labelstudio_lite.labels import Dataset
+
+_COPY = re.compile(r"\.rf\.\w+(\.\w+)?$")
+"""What tells apart Roboflow's augmented copies of one picture, which must stay on one side."""
 
 
 def with_split(dataset: Dataset, shares: tuple[float, ...], options: Options) -> Dataset:
@@ -23,7 +27,7 @@ def with_split(dataset: Dataset, shares: tuple[float, ...], options: Options) ->
     folders = [plain_name(name).rpartition("/")[0] for name in names]
     enough = len(set(folders)) >= len(wanted)
     by_folder = options.split_by == "folder" or (options.split_by == "auto" and enough)
-    groups = folders if by_folder else names
+    groups = folders if by_folder else [_COPY.sub("", name) for name in names]
     chosen = _assign(Counter(groups), wanted, options.seed)
     images = list(dataset.images)
     for index, group in zip(free, groups, strict=True):

@@ -100,12 +100,17 @@ def _write_settings(job: Writing) -> None:
     first = next(iter(folders.values()))
     for folder in folders.values():
         job.output.make_folder(folder)
-    if not {"train", "val"} <= folders.keys() and not job.scored:
+    if job.scored:
+        job.account.notes.append("Each row ends in its confidence, so these are predictions, which no trainer reads.")
+    elif folders.keys() == {"train", "test"}:
+        job.account.notes.append("There is no val split, so data.yaml names the test images for it.")
+    elif not {"train", "val"} <= folders.keys():
         job.account.notes.append(
             f"There is no split into train and val, so data.yaml names {first} for both; see --split."
         )
     lines = [f"task: {_TASKS[job.format]}"]
-    lines += [f"{split}: {folder}" for split, folder in ({"train": first, "val": first} | folders).items()]
+    folders = {"train": first, "val": folders.get("test", first)} | folders
+    lines += [f"{split}: {folder}" for split, folder in folders.items()]
     # A JSON string is a quoted YAML one, so `no`, `1` and `a: b` stay text.
     names = [f"  {number}: {_quoted(name)}" for number, name in enumerate(job.dataset.class_names)]
     job.output.write("data.yaml", "\n".join([*lines, "names:" if names else "names: []", *names, ""]))

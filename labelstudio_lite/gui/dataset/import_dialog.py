@@ -28,9 +28,9 @@ Choice = LabelSet | Path
 
 
 class ImportDialog(Dialog):
-    """It opens itself. For a dropped `path` that only makes a new layer there is nothing to ask, so it stays shut."""
+    """It opens itself. If what was `dropped` only makes a new layer there is nothing to ask, so it stays shut."""
 
-    def __init__(self, session: Session, parent: QWidget, path: Path | None, *, comparing: bool) -> None:
+    def __init__(self, session: Session, parent: QWidget, dropped: Choice | None, *, comparing: bool) -> None:
         """While `comparing`, labels without scores get a layer of their own too."""
         super().__init__(parent, "Import labels")
         self._session, self._comparing = session, comparing
@@ -39,6 +39,7 @@ class ImportDialog(Dialog):
         self._choices: list[Choice] = []
         self._dataset: Dataset | None = None
         self._plan: ImportPlan | None = None
+        path = dropped.path if isinstance(dropped, LabelSet) else dropped
         self.source = QLineEdit(str(path or ""), placeholderText="A label file, a dataset or a project")
         self.label_set, self.layer = choice({}), choice({})
         self.layer.setEditable(True)
@@ -62,7 +63,11 @@ class ImportDialog(Dialog):
         self.layer.editTextChanged.connect(self._prepare)
         self.replace.toggled.connect(self._prepare)
         self.finished.connect(lambda: self._wait(""))
-        self._search()
+        if isinstance(dropped, LabelSet):
+            self._searched = str(path)
+            self._offer([dropped])
+        else:
+            self._search()
         if path is None:
             self.open()
 

@@ -9,6 +9,8 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
+from labelstudio_lite.formats.discovery import gather
+from labelstudio_lite.formats.label_set import LabelSet
 from labelstudio_lite.formats.survey import ANGLE_EDGES, SIZE_EDGES, Mistake, Summary
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
@@ -32,6 +34,7 @@ class DatasetPanel(QWidget):
         self._session = session
         self._job: Job | None = None
         self._stale = True
+        self._dropped: list[Path] = []
         self._shown: tuple[int, list[Mistake]] = (LABELS, [])
         self.layer, self.headline, self.details = QComboBox(), widgets.label(), widgets.label("", "muted", wrap=True)
         self.layer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -66,7 +69,7 @@ class DatasetPanel(QWidget):
         session.edited.connect(self._outdate)
         session.opened.connect(self._reset)
         session.closing.connect(self._timer.stop)
-        session.import_requested.connect(self.start_import)
+        session.import_requested.connect(self._collect)
         self._show(LABELS, None)
 
     def commands(self) -> list[Command]:
@@ -75,11 +78,11 @@ class DatasetPanel(QWidget):
             Command("export", "Export…", self.start_export, "Ctrl+E", "File:exchange", "tray-arrow-up"),
         ]
 
-    def start_import(self, path: Path | None = None) -> None:
+    def start_import(self, dropped: LabelSet | Path | None = None) -> None:
         from labelstudio_lite.gui.dataset.import_dialog import ImportDialog
 
         window = cast("Window", self.window())
-        ImportDialog(self._session, window, path, comparing=window.panels["Compare"].isVisible())
+        ImportDialog(self._session, window, dropped, comparing=window.panels["Compare"].isVisible())
 
     def start_export(self) -> None:
         from labelstudio_lite.gui.dataset.export_dialog import ExportDialog
@@ -89,6 +92,17 @@ class DatasetPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._stale:
             self._count()
+
+    def _collect(self, path: Path) -> None:
+        """The files of one drop arrive one by one, and may together be one label set."""
+        if not self._dropped:
+            QTimer.singleShot(0, self, self._import_dropped)
+        self._dropped.append(path)
+
+    def _import_dropped(self) -> None:
+        paths, self._dropped = self._dropped, []
+        for dropped in gather(paths):
+            self.start_import(dropped)
 
     def _reset(self) -> None:
         self.layer.clear()

@@ -49,7 +49,7 @@ def with_statuses(dataset: Dataset, origin: Project) -> Dataset:
     """A dataset of another project, whose images stay as finished or unfinished as they are there."""
     statuses = origin.statuses(dataset.layer_id)
     images = (
-        _Merged(**vars(image) | {"done_areas": statuses[image.name].areas}, stage=statuses[image.name].stage)
+        replace(_Merged(**vars(image), stage=statuses[image.name].stage), done_areas=statuses[image.name].areas)
         for image in dataset.images
     )
     return dataset.replace(images=tuple(images), shapes=dataset.shapes.replace(run=0))
