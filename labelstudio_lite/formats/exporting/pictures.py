@@ -5,7 +5,6 @@ from functools import lru_cache
 from pathlib import Path
 
 from PIL import Image
-from PIL.TiffImagePlugin import BITSPERSAMPLE
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.exporting.job import Writing, joined
@@ -14,6 +13,8 @@ from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.imagery.loading import load_image
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.wording import counted, examples
+
+_TIFF_BITS = 258
 
 
 def write_pictures(job: Writing) -> None:
@@ -62,7 +63,7 @@ def _is_deep(file: Path) -> bool:
         return False
     try:
         with Image.open(file, formats=("PNG", "TIFF", "JPEG")) as picture:
-            bits = getattr(picture, "tag_v2", {}).get(BITSPERSAMPLE, (8,))
+            bits = getattr(picture, "tag_v2", {}).get(_TIFF_BITS, (8,))
             return picture.mode.startswith(("I", "F")) or max(bits) > 8
     except OSError:  # Pillow does not know TIFFs of many bands
         return True

@@ -159,7 +159,8 @@ class DatasetPanel(QWidget):
             self.mistakes.clear()
             height = 2 * self.fontMetrics().height() + 10
             for mistake in mistakes[:_LISTED]:
-                text = f"{': '.join(filter(None, (mistake.kind.capitalize(), mistake.label)))}\n{mistake.image}"
+                label = f", class {mistake.label}" if mistake.label else ""
+                text = f"{mistake.kind.capitalize()}{label}\n{mistake.image}"
                 item = QListWidgetItem(text, self.mistakes)
                 item.setToolTip(widgets.tooltip(text))
                 item.setSizeHint(QSize(0, height))
