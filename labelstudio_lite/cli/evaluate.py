@@ -27,6 +27,8 @@ def run(
     interpolation: Interpolation | None = None,
     min_score: float | None = None,
     mappings: Annotated[list[str] | None, Parameter(name="--map", negative=())] = None,
+    pred_names: Path | None = None,
+    split: str | None = None,
     against: Path | None = None,
     against_layer: str | None = None,
     report: Path | None = None,
@@ -61,6 +63,10 @@ def run(
         The least score for precision, recall and errors. The default gives the best F1.
     mappings
         PREDICTED=TRUE pairs two classes with different names. May be repeated.
+    pred_names
+        The model's data.yaml or classes.txt, for predictions that have only class numbers.
+    split
+        Score only this split of the ground truth: train, val or test.
     against
         A second run, to see what one finds and the other misses.
     against_layer
@@ -83,6 +89,7 @@ def run(
         options |= {"min_score": min_score, "classes": _class_map(mappings or []), "progress": progress}
         options |= {"format": format, "pred_format": pred_from, "images": images, "truth_layer": truth_layer}
         options |= {"protocol": protocol, "shape": shape, "unfinished": unfinished, "skip_bad": skip_bad}
+        options |= {"pred_names": pred_names, "split": split}
         runs = [partial(evaluate, truth, predictions, pred_layer=pred_layer, **options)]
         if against or against_layer:
             runs.append(partial(evaluate, truth, against or predictions, pred_layer=against_layer, **options))

@@ -6,9 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelstudio_lite.compare.numbering import read_numbers
 from labelstudio_lite.errors import Error
-from labelstudio_lite.labels import Dataset, Flag, ImageRecord, pair_names, place_images, with_class_names
+from labelstudio_lite.geometry.arrays import Ints
+from labelstudio_lite.labels import Dataset, Flag, ImageRecord, LabelClass, pair_names, place_images, with_class_names
 from labelstudio_lite.wording import counted, examples
+
+_MOST_SUGGESTED = 20
 
 
 def align(
@@ -25,7 +29,7 @@ def align(
         theirs, ours = (examples([image.name for image in side.images]) for side in (predictions, truth))
         raise Error(f"No image pairs up: the predictions are for {theirs}, and the ground truth is for {ours}.")
     truth, predictions, notes = _same_units(truth, predictions, places)
-    index = np.array([-1 if place is None else place for place in places], dtype=np.intp)[predictions.image_index]
+    index = _image_index(predictions, places)
     if (unknown := index < 0).any():
         names = [predictions.images[image].name for image in np.unique(predictions.image_index[unknown])]
         notes.append(
@@ -33,16 +37,52 @@ def align(
             f"that the ground truth lacks ({examples(names)})."
         )
         predictions, index = predictions.keep_shapes(~unknown), index[~unknown]
-    covered = set(places)
-    if absent := [image.name for place, image in enumerate(truth.images) if place not in covered]:
-        notes.append(
-            f"No predictions for {len(absent):,} of {counted(len(truth.images), 'image')} ({examples(absent)}): "
-            "the objects there count as misses."
+    notes += _uncovered(truth, places)
+    truth, predictions = _same_classes(truth, _on_images_of(truth, predictions, index), classes or {}, notes)
+    return truth, predictions, notes
+
+
+def with_true_classes(truth: Dataset, predictions: Dataset) -> Dataset:
+    """Predictions in pixels, with their class numbers read as `align` reads them, for bringing them into a project.
+
+    Where `align` would refuse, only the plain cases are named. The other classes keep their numbers.
+    """
+    index = _image_index(predictions, place_images(predictions, truth.images))
+    numbering = read_numbers(truth, _on_images_of(truth, predictions.keep_shapes(index >= 0), index[index >= 0]))
+    if numbering.fits:
+        names, notes = numbering.names, numbering.notes + [numbering.doubt] * bool(numbering.contradicted)
+    else:
+        names, notes = (
+            numbering.seen,
+            [f"{numbering.doubt} They were named so. Merge any class that is still a number into its own."],
         )
-    truth, predictions = _same_classes(truth, predictions, classes or {}, notes)
-    aligned = Dataset.from_table(truth.images, predictions.classes, predictions.shapes, index)
-    details = {"format": predictions.format, "layer_id": predictions.layer_id, "normalised": truth.normalised}
-    return truth, aligned.replace(**details), notes
+    return with_class_names(predictions.replace(unnamed_classes=""), (), names).noting(*notes)
+
+
+def _image_index(predictions: Dataset, places: list[int | None]) -> Ints:
+    return np.array([-1 if place is None else place for place in places], dtype=np.intp)[predictions.image_index]
+
+
+def _on_images_of(truth: Dataset, predictions: Dataset, index: Ints) -> Dataset:
+    details = {key: getattr(predictions, key) for key in ("format", "layer_id", "unnamed_classes")}
+    return Dataset.from_table(
+        truth.images, predictions.classes, predictions.shapes, index, normalised=truth.normalised, **details
+    )
+
+
+def _uncovered(truth: Dataset, places: list[int | None]) -> list[str]:
+    covered = set(places) - {None}
+    absent = [image for place, image in enumerate(truth.images) if place not in covered]
+    if not absent:
+        return []
+    note = (
+        f"No predictions for {len(absent):,} of {counted(len(truth.images), 'image')} "
+        f"({examples([image.name for image in absent])}): the objects there count as misses."
+    )
+    split, *others = {image.split for place, image in enumerate(truth.images) if place in covered} or {""}
+    if split and not others and any(image.split != split for image in absent):
+        note += f" All predictions are in the {split} split: --split {split} scores that alone."
+    return [note]
 
 
 def _same_units(truth: Dataset, predictions: Dataset, places: list[int | None]) -> tuple[Dataset, Dataset, list[str]]:
@@ -89,15 +129,6 @@ def _same_classes(
                 f"{examples([f'{number}={name}' for number, name in pairs])}."
             )
             truth = named
-    ids = {entry.source_id for entry in truth.classes} - {None}
-    if predictions.unnamed_classes == "source_id" and "0" in predictions.class_names and 0 not in ids and not mapping:
-        if ids:
-            notes.append(
-                "The predictions use class id 0, which the ground truth lacks. If their ids count from 0, every class "
-                f"is paired wrongly: pair them with --map 0={truth.class_names[0]} and so on."
-            )
-        else:
-            predictions = predictions.replace(unnamed_classes="position")
     sources = pair_names(mapping, predictions.class_names)
     targets = {name: pair_names([name], truth.class_names).get(name) for name in mapping.values()}
     for source, target in mapping.items():
@@ -108,9 +139,10 @@ def _same_classes(
         if source not in sources:
             notes.append(f"The mapping {source}={target} was not used: no predicted class is called {source}.")
     renames = {sources[source]: targets[target] or target for source, target in mapping.items() if source in sources}
-    if truth.unnamed_classes and truth.unnamed_classes == predictions.unnamed_classes:
-        predictions = predictions.replace(unnamed_classes="")  # the same number is the same class
-    predictions = with_class_names(predictions, truth.classes, renames)
+    # Where both sides have only numbers of one kind, the same number is the same class.
+    if predictions.unnamed_classes not in ("", truth.unnamed_classes):
+        renames = _numbered(truth, predictions, renames, notes)
+    predictions = with_class_names(predictions.replace(unnamed_classes=""), truth.classes, renames)
 
     used, known = Counter(predictions.shapes.label.tolist()), set(truth.class_names)
     if unknown := {name: count for name, count in used.most_common() if name not in known}:
@@ -120,9 +152,10 @@ def _same_classes(
                 f"{examples(truth.class_names)}. Pair them with --map PREDICTED=TRUE."
             )
         notes.append(
-            f"Not scored: {counted(sum(unknown.values()), 'prediction')} of classes that the ground truth lacks "
-            f"({examples(list(unknown))}). --map PREDICTED=TRUE pairs them."
+            f"False positives without an AP: {counted(sum(unknown.values()), 'prediction')} of classes that the "
+            f"ground truth lacks ({examples(list(unknown))}). --map PREDICTED=TRUE pairs them."
         )
+        truth = truth.replace(classes=(*truth.classes, *map(LabelClass, unknown)))
     present = dict.fromkeys(truth.shapes.label[~truth.shapes.has(Flag.IGNORE | Flag.DIFFICULT | Flag.CROWD)].tolist())
     if used and (absent := [name for name in present if name not in used]):
         notes.append(
@@ -135,3 +168,22 @@ def _same_classes(
             f"no true object ({examples(list(spare))})."
         )
     return truth, predictions
+
+
+def _numbered(truth: Dataset, predictions: Dataset, given: dict[str, str], notes: list[str]) -> dict[str, str]:
+    """A name for each predicted number. Where no reading fits, only the `given` ones count."""
+    numbering = read_numbers(truth, predictions)
+    if given:
+        if not numbering.fits:
+            return given
+        notes += replace(numbering, names=numbering.names | given).notes
+        return numbering.names | given
+    if numbering.contradicted:
+        pairs = " ".join(f'--map "{number}={name}"' for number, name in numbering.seen.items())
+        advice = "Name the model's classes with --pred-names data.yaml"
+        advice += f", or pair every one, as in {pairs}" if len(numbering.seen) <= _MOST_SUGGESTED else "."
+        if not numbering.fits:
+            raise Error(f"{numbering.doubt} {advice}")
+        notes.append(f"{numbering.doubt} {advice}")
+    notes += numbering.notes
+    return numbering.names

@@ -11,13 +11,19 @@ from labelstudio_lite.labels.dataset import Dataset, ImageRecord, without_suffix
 
 def place_images(dataset: Dataset, targets: Sequence[ImageRecord]) -> list[int | None]:
     """For each of the dataset's images, its place in `targets`."""
-    if dataset.unnamed_images and (
-        by_id := {str(t.source_id): i for i, t in enumerate(targets) if t.source_id is not None}
-    ):
-        places = [by_id.get(str(image.source_id)) for image in dataset.images]
-        if any(place is not None for place in places):
-            return places
-    return pair_images([image.name for image in dataset.images], [target.name for target in targets])
+    names, known = [image.name for image in dataset.images], [target.name for target in targets]
+    by_id = {str(target.source_id): index for index, target in enumerate(targets) if target.source_id is not None}
+    places = [by_id.get(str(image.source_id)) if dataset.unnamed_images else None for image in dataset.images]
+    if None not in places:
+        return places
+    # Ultralytics gives `000123.jpg` the id 123, whatever its id in the ground truth.
+    stems = {stem for target in targets if (stem := target.stem).isdecimal()}
+    padded = {stem.lstrip("0") or "0": stem for stem in stems}
+    if len(padded) == len(stems) and not any(name in stems and name not in padded for name in names):
+        names = [padded.get(name, name) for name in names]
+    if all(place is None for place in places):
+        return pair_images(names, known)
+    return pair_images(names, known) if stems.issuperset(names) else places
 
 
 def with_class_names(
@@ -26,14 +32,7 @@ def with_class_names(
     """The dataset with each class named as its counterpart in `targets`. `mapping` overrides; the rest stay."""
     mapping = mapping or {}
     names = [name for name in dataset.class_names if name not in mapping]
-    found = pair_names(names, (target.name for target in targets))
-    if dataset.unnamed_classes == "position":
-        found = {str(index): target.name for index, target in enumerate(targets)} | found
-    elif dataset.unnamed_classes == "source_id":
-        # Without ids of their own, the targets are numbered as a COCO export would number them.
-        numbered = any(target.source_id is not None for target in targets)
-        found |= {str(t.source_id if numbered else index + 1): t.name for index, t in enumerate(targets)}
-    found |= mapping
+    found = pair_names(names, (target.name for target in targets)) | class_numbers(dataset, targets) | dict(mapping)
     classes: dict[str, LabelClass] = {}
     for entry in dataset.classes:
         name = found.get(entry.name, entry.name)
@@ -41,6 +40,21 @@ def with_class_names(
     changed = {old: new for old, new in found.items() if old != new}
     shapes = dataset.shapes.renamed(changed) if changed else dataset.shapes
     return dataset.replace(shapes=shapes, classes=tuple(classes.values()), unnamed_classes="")
+
+
+def class_numbers(dataset: Dataset, targets: Sequence[LabelClass]) -> dict[str, str]:
+    """The usual reading of a dataset that has only numbers for its classes."""
+    if dataset.unnamed_classes == "position":
+        return numbered_from(0, targets) | {target.name: target.name for target in targets}
+    if not dataset.unnamed_classes:
+        return {}
+    ids = {str(target.source_id): target.name for target in targets if target.source_id is not None}
+    # Without ids of their own, the targets are numbered as a COCO export would number them.
+    return ids or numbered_from(0 if "0" in dataset.class_names else 1, targets)
+
+
+def numbered_from(first: int, classes: Sequence[LabelClass]) -> dict[str, str]:
+    return {str(number): entry.name for number, entry in enumerate(classes, first)}
 
 
 def pair_names(names: Iterable[str], targets: Iterable[str]) -> dict[str, str]:

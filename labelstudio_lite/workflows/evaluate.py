@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from labelstudio_lite.compare.comparison import LOWEST_IOU, Comparison
 from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.compare.protocols import Interpolation, ProtocolName, choose_protocol, kinds_in
 from labelstudio_lite.errors import Error, InputError
-from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName
+from labelstudio_lite.formats.label_set import split_of
+from labelstudio_lite.formats.manifests import read_manifest
+from labelstudio_lite.labels import Dataset, Flag, Kind, LabelClass, ShapeName, with_class_names
+from labelstudio_lite.labels.pairing import class_numbers
 from labelstudio_lite.progress import Progress, silent
-from labelstudio_lite.wording import counted
+from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows import sources
 from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.project.opening import absolute, project_file
@@ -31,6 +35,8 @@ def evaluate(
     interpolation: Interpolation | None = None,
     min_score: float | None = None,
     classes: Mapping[str, str] | None = None,
+    pred_names: PathArg | None = None,
+    split: str | None = None,
     format: str | None = None,
     pred_format: str | None = None,
     images: PathArg | None = None,
@@ -43,8 +49,9 @@ def evaluate(
     """Score `predictions` on every image and class of `truth`. Each is a project, a label set or a `Dataset`.
 
     `protocol` and `shape` default to what suits the data, and `iou` to the protocol's thresholds. `min_score` moves
-    the counts and the errors, never AP. `classes` maps predicted class names to true ones. `format` serves each side
-    that can be read in it, and `pred_format` the predictions alone. Nothing is written.
+    the counts and the errors, never AP. `classes` maps predicted class names to true ones. `pred_names` is a
+    `data.yaml` or `classes.txt` for predictions that have only class numbers. `split` keeps one split of the truth.
+    `format` serves each side that can be read in it, and `pred_format` the predictions alone. Nothing is written.
     """
     load = partial(_load, images=images, unfinished=unfinished, skip_bad=skip_bad, progress=progress)
     loaders = partial(load, truth, layer=truth_layer), partial(load, predictions, layer=pred_layer, role="predictions")
@@ -53,8 +60,8 @@ def evaluate(
     else:
         true, predicted = loaders[0](format=format), loaders[1](format=pred_format)
     result = compare(
-        true,
-        predicted,
+        _split_of(true, split) if split else true,
+        _named(predicted, Path(pred_names)) if pred_names else predicted,
         protocol=protocol,
         shape=shape,
         iou=iou,
@@ -124,6 +131,28 @@ def _load(source: Source, **options: Any) -> Dataset:
         return as_imported(dataset, source)
     with Project(project_file(path := absolute(source)) or path) as project:
         return as_imported(dataset, project)
+
+
+def _split_of(truth: Dataset, split: str) -> Dataset:
+    keep = [image.split == (split_of(split) or split) for image in truth.images]
+    if not any(keep):
+        splits = ", ".join(sorted({image.split for image in truth.images} - {""})) or "none"
+        raise Error(f"The ground truth has no {split} split. It has {splits}.")
+    return truth.keep_images(keep).noting(f"Only its {split} split is scored.")
+
+
+def _named(predictions: Dataset, file: Path) -> Dataset:
+    if not (names := read_manifest(file).names):
+        raise InputError(file, "it names no classes")
+    if not predictions.unnamed_classes:
+        return predictions.noting(f"They name their own classes, so {file.name} was not used.")
+    classes = [LabelClass(name) for name in names]
+    named = with_class_names(predictions, classes)
+    if beyond := sorted(set(named.shapes.label.tolist()) - set(names)):
+        raise InputError(file, f"it names {counted(len(names), 'class')}, and the predictions use {examples(beyond)}")
+    numbers = [f"{number}={name}" for number, name in class_numbers(predictions, classes).items() if number != name]
+    notes = [note for note in named.notes if "named by their numbers" not in note]
+    return named.replace(notes=(*notes, f"{file.name} names their classes: {examples(numbers)}."))
 
 
 def _needs_fitting(truth: Dataset, predictions: Dataset) -> bool:

@@ -17,7 +17,7 @@ def test_images_and_classes_pair_by_name_and_the_rest_is_reported(make):
     predictions = named(z=make.boxes(A, score=1), a=make.boxes(B, A, label=["boat", "Small_Car"], score=1))
     result = evaluate(truth, predictions, protocol="voc")
     assert {name: figures["AP"] for name, figures in result.per_class.items()} == {"small car": 0.5, "bus": 0}
-    assert result.counts == Counts(1, 0, 2)
+    assert result.counts == Counts(1, 1, 2)  # the boat is a false positive, as it is in a project
     for fact in ("1 prediction on 1 image that the ground truth lacks (z)", "1 of 2 images (b)", "(boat)", "(bus)"):
         assert fact in " ".join(result.notes)
     assert evaluate(truth, predictions, protocol="voc", classes={"boat": "bus"}).ap == 0.75
@@ -69,7 +69,8 @@ def test_result_ids_from_zero_follow_the_order_of_classes_that_have_no_ids(make)
     results = named(a=make.boxes(A, B, label=["0", "1"], score=1)).replace(unnamed_classes="source_id")
     assert evaluate(truth, results).ap == 1
     numbered = truth.replace(classes=(LabelClass("car", source_id=1), LabelClass("bus", source_id=2)))
-    assert "--map 0=car" in evaluate(numbered, results).notes[0]
+    result = evaluate(numbered, results)
+    assert (result.ap, result.notes) == (1, ("The predicted class numbers were read as 0=car, 1=bus.",))
     assert evaluate(numbered, results, classes={"0": "car", "1": "bus"}).ap == 1
 
 
