@@ -1,8 +1,9 @@
 """From a file to upright 8-bit RGB."""
 
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as file:
             if file.read(4) not in _TIFF_SIGNATURES:
+                warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about broken maker notes
                 yield Image.open(file, formats=_PHOTO_FORMATS)
                 return
         import rasterio
@@ -103,7 +105,7 @@ def _header(source: Any) -> Header:
     orientation = 1
     # Without the check, Pillow decodes a whole PNG in search of a tag.
     if isinstance(source, Image.Image) and "exif" in source.info:
-        with warnings.catch_warnings(action="ignore"):  # cameras write broken maker notes
+        with suppress(IndexError, SyntaxError, struct.error):  # a tag that cannot be read leaves the pixels good
             orientation = source.getexif().get(_EXIF_ORIENTATION, 1)
     return Header((source.width, source.height), orientation if orientation in _TURNS else 1)
 
