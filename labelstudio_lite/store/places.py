@@ -22,9 +22,13 @@ def key_of(path: Path) -> str:
 
 def project_of(folder: Path) -> Path | None:
     """The project of exactly this folder."""
+    return next((file for file in (kept_elsewhere(folder), folder / FILE_NAME) if file and file.is_file()), None)
+
+
+def kept_elsewhere(folder: Path) -> Path | None:
+    """Where this user last put a folder's project, whether or not it is still there."""
     pointer = _pointer(folder)
-    elsewhere = [Path(pointer.read_text(encoding="utf-8"))] if pointer.is_file() else []
-    return next((file for file in (*elsewhere, folder / FILE_NAME) if file.is_file()), None)
+    return Path(pointer.read_text(encoding="utf-8")) if pointer.is_file() else None
 
 
 def project_above(folder: Path) -> Path | None:

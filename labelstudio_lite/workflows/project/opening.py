@@ -72,9 +72,24 @@ def open_project(
 
 
 def _listed(project: Project, listed: Callable[[Project], object]) -> Project:
+    _check_place(project)
     if project.images:
         listed(project)
     return project
+
+
+def _check_place(project: Project) -> None:
+    """A project that was stored elsewhere and has gone must not be taken for none."""
+    lost, file = places.kept_elsewhere(project.folder), project.store.file
+    if lost is None or lost.is_file():
+        return
+    if file and file.parent != project.folder:
+        places.point_to(project.folder, file)
+    else:
+        project.notes.append(
+            f"This folder's project was stored as {lost}, which cannot be found. "
+            "To go on with it, connect its drive, or open it from where it is now."
+        )
 
 
 def _projects_below(project: Project) -> list[tuple[Path, Path]]:
