@@ -20,6 +20,7 @@ LIGHT = {
 }  # fmt: skip
 colors = dict(DARK)
 """The theme in use."""
+_icons: dict[str, QIcon] = {}
 
 _STYLE = """
 QToolBar {{ border: 0; border-bottom: 1px solid {line}; padding: 3px 6px; spacing: 2px; background: {window}; }}
@@ -87,18 +88,20 @@ def apply(choice: str = "system") -> None:
     for name, roles in {
         "base": [role.Base],
         "window": [role.AlternateBase],
-        "text": [role.Text, role.WindowText, role.ButtonText, role.ToolTipText],
+        "text": [role.Text, role.WindowText, role.ButtonText, role.ToolTipText, role.HighlightedText],
         "muted": [role.PlaceholderText],
-        "accent": [role.Highlight, role.Link, role.Accent],
+        "chosen": [role.Highlight],
+        "accent": [role.Link, role.Accent],
     }.items():
         for each in roles:
             palette.setColor(each, QColor(colors[name]))
-    palette.setColor(role.HighlightedText, QColor("white"))
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colors["muted"]).darker(125 if is_dark() else 70))
     if not app.styleSheet():
         app.setStyle("Fusion")
     app.setPalette(palette)
+    for used in _icons.values():
+        used.pixmap(1)  # each keeps its last pixmap, in the old colour, until another size is asked for
     marks = {name: paths.resource(f"{name}.svg").as_posix() for name in ("arrow", "tick")}
     if (style := _STYLE.format(**colors, **marks)) != app.styleSheet():
         app.setStyleSheet(style)
@@ -111,7 +114,7 @@ def is_dark() -> bool:
 def icon(name: str) -> QIcon:
     """A Material Design icon by name. It takes the colour of the theme's text."""
     _load_icon_font()
-    return QIcon.fromTheme(name) if name else QIcon()
+    return _icons.setdefault(name, QIcon.fromTheme(name)) if name else QIcon()
 
 
 @cache
