@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from labelstudio_lite.geometry.arrays import Floats, Ints, Pixels
-from labelstudio_lite.labels import Origin, Shapes
+from labelstudio_lite.labels import Kind, Origin, Shapes
 from labelstudio_lite.labels.layers import LABELS, Area, new_ids
 
 FIRST_CLASS = "object"
@@ -101,6 +101,13 @@ class Desk:
 
     def inside(self, point: Floats) -> Floats:
         return point.clip(0, self.size)
+
+    def remember_width(self, before: Shapes, after: Shapes) -> None:
+        """Of a rotated box that was drawn or resized. Moving one, or changing its heading, says nothing."""
+        if after.kind.tolist() == [Kind.ROTATED]:
+            sides = after.xywha[0, 2:4]
+            if len(before) != 1 or not np.allclose(np.sort(before.xywha[0, 2:4]), np.sort(sides)):
+                self.widths[after.label[0]] = sides[1]
 
     def adding(self, title: str, shapes: Shapes) -> Proposal:
         """New shapes of a person's own making."""

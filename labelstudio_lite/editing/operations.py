@@ -51,11 +51,16 @@ def widened(shapes: Shapes, amount: float) -> Shapes:
 
 def placed(shape: Shapes, xywha: Floats) -> Shapes:
     """One shape, moved, stretched and turned so that its (x, y, w, h, θ) are these."""
-    if shape.kind[0] != Kind.POLYGON:
+    if shape.kind[0] == Kind.BOX or (shape.kind[0] == Kind.ROTATED and shape.area[0] < 1e-6):
         kind = Kind.BOX if shape.kind[0] == Kind.BOX and xywha[4] == 0 else Kind.ROTATED
         return shape.replace(kind=kind, corners=boxes.corners_from_xywha(xywha))
     old = shape.xywha[0]
-    matrix = boxes.rotation(-old[4]) @ np.diag(xywha[2:4] / np.maximum(old[2:4], 1e-9)) @ boxes.rotation(xywha[4])
+    axes = boxes.rotation(old[4])
+    if shape.kind[0] == Kind.ROTATED:  # its own second axis, so that a skewed quadrilateral keeps its skew
+        a, b, c, d = shape.corners[0]
+        axes = np.array([axes[0], (d - a + c - b) / (2 * old[3])])
+    stretch = np.diag(xywha[2:4] / np.maximum(old[2:4], 1e-9))
+    matrix = np.linalg.pinv(axes) @ stretch @ axes @ boxes.rotation(xywha[4] - old[4])
     return shape.transformed(matrix, xywha[:2] - old[:2] @ matrix)
 
 

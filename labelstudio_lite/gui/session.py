@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from labelstudio_lite.editing.desk import FIRST_CLASS, Desk, DoneAreas, Outcome, Selection
+from labelstudio_lite.editing.desk import FIRST_CLASS, Desk, DoneAreas, Outcome, Proposal, Selection
 from labelstudio_lite.editing.tools import SelectTool, Tool
 from labelstudio_lite.errors import Error
 from labelstudio_lite.gui.jobs import Jobs
 from labelstudio_lite.gui.review import Review
 from labelstudio_lite.gui.settings import Settings
-from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import ClassChange, Edit, LayerChange
 from labelstudio_lite.labels.layers import LABELS, Status
+from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans, review
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class Session(QObject):
         """Whether the selection is a new shape that the pointer has not yet left."""
         self._filtered: dict[int, tuple[Shapes, object, Shapes]] = {}
         self._applied.connect(self._after_edit)
+        self.state_changed.connect(lambda: self.tool.drop_if_stale())
         self.jobs.failed.connect(self.warn)
 
     @property
@@ -162,7 +164,7 @@ class Session(QObject):
         if name not in self.project.class_names:
             self.apply(plans.add_class(self.project, name))
         self.desk.label = name
-        if self.just_drawn or not self.tool.draws:
+        if not self.tool.draws or (self.just_drawn and not self.tool.busy):
             self.change("Change class", lambda shapes: shapes.replace(label=name))
         self.state_changed.emit()
 
@@ -178,22 +180,23 @@ class Session(QObject):
         self.project.apply(edit)
 
     def change(self, title: str, change: Callable[[Shapes], Shapes]) -> None:
-        """Change the selected shapes, as one undo step."""
+        """Change the selected shapes, as one undo step. A drag of them ends where it is."""
+        if self.tool.held is not None:
+            self.submit(self.tool.finish())
         self.submit(self.desk.changing(title, change))
 
     def submit(self, outcome: Outcome) -> None:
         """Carry out what a tool gives, and select what it made."""
         if isinstance(outcome, DoneAreas):
             self.apply(plans.mark(self.project, self.image, areas=outcome.areas))
-        elif outcome and self.image:
+        elif outcome and self.image and (outcome := self._allowed(outcome)):
             edit, after = review.complete(self.project, self.image, outcome), outcome.after
             if len(after):
                 made = edit.shape_changes[-1]
                 self._make_visible(made.layer, set(made.after.label.tolist()) if not len(outcome.before) else set())
                 self.desk.select(made.layer, made.after)
                 self.just_drawn = self.just_drawn or not len(outcome.before)
-            if len(after) == 1 and after.kind[0] == Kind.ROTATED:
-                self.desk.widths[after.label[0]] = after.xywha[0, 3]
+            self.desk.remember_width(outcome.before, after)
             self.apply(edit)
 
     def replay(self, step: Callable[[], Edit | None], verb: str) -> None:
@@ -222,6 +225,21 @@ class Session(QObject):
             desk.select(desk.selection.layer, desk.unlocked(desk.selection.layer, desk.selected))
         self.shown_changed.emit()
         self.state_changed.emit()
+
+    def _allowed(self, proposal: Proposal) -> Proposal | None:
+        """New shapes need a picture under them and a layer that is not locked."""
+        if len(proposal.before):
+            return proposal
+        if proposal.layer in self.desk.locked_layers:
+            self.say(f"The layer “{self.project.layers[proposal.layer].name}” is locked")
+            return None
+        if self.canvas.feed.failed:
+            self.say("There is no picture to draw on")
+            return None
+        inside = proposal.after[proposal.after.within((0, 0, *self.desk.size))]
+        if outside := len(proposal.after) - len(inside):
+            self.say(f"Left out {counted(outside, 'shape')} wholly outside the picture")
+        return replace(proposal, after=inside) if len(inside) else None
 
     def _filter(self, layer: int) -> Shapes:
         """The same object comes back while nothing has changed, which spares the canvas its work."""
@@ -275,6 +293,8 @@ class Session(QObject):
             elif isinstance(change, LayerChange) and not change.before and change.after:
                 self._hide_older_runs(change.after.id)
         self._follow_project()
+        if edit is None or self.image in edit.images:
+            self.tool.hover = None  # or its outline would stay where the shape was
         if not self.image and project.images:
             self.go_to(project.images[0])
         self.refresh()

@@ -7,10 +7,13 @@ import pytest
 import shapely
 from PIL import Image, ImageDraw
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from labelstudio_lite import Flag, Kind, load
 from labelstudio_lite.editing.tools import TOOLS
 from labelstudio_lite.geometry import boxes
+from labelstudio_lite.labels import Shapes
+from labelstudio_lite.workflows.project import plans
 
 SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 NO_KEYS, LEFT = Qt.KeyboardModifier.NoModifier, Qt.MouseButton.LeftButton
@@ -217,6 +220,11 @@ def test_a_random_walk_over_all_tools_undoes_to_the_start(user, folder, seed):
     def held():
         return chance.choice([NO_KEYS, NO_KEYS, SHIFT, CTRL])
 
+    def interrupted_drag():
+        hold(user, point(), point())
+        user.keys(chance.choice([*tools, *others, "E", "Ctrl+X"]))
+        user.release(point())
+
     draw_boxes(user, (100, 100, 200, 200))
     chance, start, steps = random.Random(seed), state(), len(user.project.history.done)
     tools = [tool.key for tool in TOOLS if tool.__module__.rpartition(".")[2] != "assisted"]
@@ -231,8 +239,9 @@ def test_a_random_walk_over_all_tools_undoes_to_the_start(user, folder, seed):
         lambda: user.wheel(point(), chance.choice([-1, 1]), held()),
         lambda: user.window.commands.run(chance.choice(commands)),
         lambda: user.session.choose_class(chance.choice("xyz")),
+        interrupted_drag,
     ]
-    for move in chance.choices(moves, [3, 5, 1, 3, 6, 1, 1, 1], k=300):
+    for move in chance.choices(moves, [3, 5, 1, 3, 6, 1, 1, 1, 2], k=300):
         move()
     user.keys("Esc")
     end, edits = state(), len(user.project.history.done) - steps
@@ -243,3 +252,107 @@ def test_a_random_walk_over_all_tools_undoes_to_the_start(user, folder, seed):
     assert state() == end
     user.open(folder)
     assert state() == end
+
+
+def hold(user, start, end):
+    user.press(start)
+    user.move(end, held=LEFT)
+
+
+@pytest.mark.parametrize("key", ["2", "T"])
+def test_a_class_chosen_in_the_middle_of_a_drag_leaves_one_shape(user, key):
+    draw_boxes(user, (100, 100, 200, 200))
+    user.session.choose_class("car")
+    hold(user, (150, 150), (250, 150))
+    user.keys(key)
+    if key == "T":
+        user.type_in_popup("car")
+    else:
+        user.release((250, 150))
+    user.move((400, 400))
+    assert (user.shapes().label.tolist(), user.session.tool.busy) == (["car"], False)
+    assert user.shapes().bounds == near([[200, 100, 300, 200]])
+
+
+def test_a_drag_is_dropped_when_its_shape_changes_under_it(user):
+    draw_boxes(user, (100, 100, 200, 200))
+    hold(user, (150, 150), (250, 150))
+    user.session.apply(plans.change_class(user.project, "object", name="car"))
+    user.release((250, 150))
+    assert user.shapes().label.tolist() == ["car"]
+
+
+def test_a_digit_while_drawing_the_next_box_leaves_the_last_one_alone(user):
+    draw_boxes(user, (500, 500, 550, 550))
+    user.session.choose_class("car")
+    user.keys("R")
+    user.drag((100, 100), (200, 200))
+    hold(user, (202, 100), (210, 200))
+    user.keys("1")
+    user.release((210, 200))
+    assert user.shapes().label.tolist() == ["object", "car", "object"]
+
+
+def test_redo_does_not_throw_away_an_outline(user):
+    draw_boxes(user, (500, 500, 550, 550))
+    user.keys("Ctrl+Z", "P")
+    user.click(*SQUARE)
+    user.keys("Ctrl+Z", "Ctrl+Shift+Z", "Return")
+    assert user.shapes().area == near([200 * 200 / 2])
+
+
+def test_nothing_is_drawn_beside_the_picture_or_on_a_locked_layer(user):
+    user.keys("O")
+    user.drag((-90, 100), (-40, 110))
+    user.session.desk.locked_layers = {user.session.desk.target}
+    user.drag((100, 100), (180, 160))
+    assert (len(user.shapes()), user.project.history.done) == (0, [])
+
+
+def test_a_new_heading_does_not_change_the_class_s_width(user):
+    user.keys("O")
+    user.drag((100, 100), (200, 100))
+    user.keys("Shift+B")
+    user.drag((400, 400), (500, 400))
+    assert user.shapes().xywha[1, 3] == near(45)
+
+
+def test_typed_numbers_keep_the_skew_of_a_quadrilateral(user):
+    corners = np.array([(100, 100), (200, 104), (215, 150), (108, 140)], dtype=float)
+    user.session.submit(user.session.desk.adding("Paste", Shapes.rotated(corners, "car")))
+    user.settle()
+    x, _, _, h, _ = user.window.panels["Label"].inspector.fields
+    x.setValue(corners[:, 0].mean() + 10)
+    assert user.shapes().corners[0] == near(corners + np.array([10, 0]))
+    length = user.shapes().xywha[0, 2]
+    h.setValue(60)
+    assert user.shapes().xywha[0, 2:4] == near([length, 60])
+
+
+@pytest.mark.parametrize(("key", "x", "tool"), [("Esc", 150, "select"), ("O", 400, "rotated")])
+def test_esc_and_tool_keys_lead_out_of_a_number_field(user, key, x, tool):
+    draw_boxes(user, (100, 100, 200, 200))
+    user.click((150, 150))
+    user.settle()
+    field = user.window.panels["Label"].inspector.fields[0]
+    field.setFocus()
+    field.selectAll()
+    user.keys("4", "0")
+    user.session.refresh()  # as when a model's results arrive
+    user.settle()
+    user.keys("0")
+    QTest.keyClick(field, Qt.Key.Key_Escape if key == "Esc" else key.lower())
+    assert (user.shapes().xywha[0, 0], user.session.tool.name, user.canvas.hasFocus()) == (near(x), tool, True)
+
+
+def test_a_double_click_to_rename_a_class_does_not_give_it_to_the_selection(user):
+    draw_boxes(user, (100, 100, 200, 200))
+    user.session.choose_class("car")
+    user.click((150, 150))
+    user.settle()
+    rows = user.window.panels["Label"].classes.list
+    at = rows.visualRect(rows.model().index(1, 0)).center()
+    QTest.mouseClick(rows.viewport(), LEFT, pos=at)
+    assert user.shapes().label.tolist() == ["car"]
+    QTest.mouseDClick(rows.viewport(), LEFT, pos=at)
+    assert (user.shapes().label.tolist(), rows.state()) == (["object"], rows.State.EditingState)

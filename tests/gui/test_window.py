@@ -1,6 +1,7 @@
 """Seeing, reviewing, and the window's own behaviour."""
 
 import os
+import struct
 import subprocess
 import sys
 from dataclasses import replace
@@ -206,3 +207,55 @@ def test_the_list_takes_100_000_images(user):
     user.qtbot.waitUntil(lambda: images.model.rowCount() == 100_003)
     images.search.setText("9999")
     assert len(images.model.names) == 19 + 1
+
+
+def test_nothing_is_drawn_on_a_picture_that_cannot_be_shown(start, folder):
+    (folder / "a.png").write_bytes(b"")
+    user = start().open(folder)
+    user.qtbot.waitUntil(lambda: user.canvas.feed.failed)
+    draw(user)
+    assert len(user.shapes()) == 0
+
+
+def test_a_picture_that_has_been_resized_since_it_was_labelled_is_named(user, start, folder):
+    draw(user)
+    user.quit()
+    Image.new("RGB", (400, 300)).save(folder / "a.png")
+    user = start().open(folder)
+    user.qtbot.waitUntil(lambda: "a.png has 400×300 pixels, but its labels were made for 800×600" in user.warning)
+
+
+def test_a_backup_brings_back_a_deleted_project(user, start, folder, monkeypatch):
+    draw(user)
+    user.quit()
+    (folder / "project.lslite").unlink()
+    user = start().open(folder)
+    monkeypatch.setattr("labelstudio_lite.gui.actions.files.pick", lambda parent, question, choices: choices[0])
+    user.window.commands.run("restore")
+    user.settle()
+    assert len(user.shapes()) == 1
+
+
+def test_icons_follow_a_change_of_theme(user):
+    button = user.window.toolbar.widgetForAction(user.window.commands.actions["fit"])
+    for name in ("dark", "light", "dark"):
+        user.window.set_theme(name)
+        image = button.grab().toImage()
+        assert np.ptp(pixels_of(image)[..., 1]) > 120
+
+
+def test_a_picture_with_an_empty_orientation_tag_opens(start, folder):
+    tag = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x0112, 3, 0, 0, 0)
+    Image.new("RGB", (80, 60)).save(folder / "0.jpg", exif=tag)
+    user = start().open(folder)
+    assert (user.session.image, user.canvas.scene.picture.size) == ("0.jpg", (80, 60))
+
+
+def test_a_deleted_shape_leaves_no_outline_under_the_pointer(user):
+    user.move((140, 130))
+    empty = screen(user)
+    draw(user)
+    user.keys("S")
+    user.move((140, 130))
+    user.keys("Del")
+    assert (screen(user) == empty).all()

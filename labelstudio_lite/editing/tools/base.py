@@ -9,6 +9,7 @@ from labelstudio_lite.editing.desk import Desk, Outcome, Pointer, Proposal
 from labelstudio_lite.editing.handles import Grip, Handles
 from labelstudio_lite.editing.picking import Hit
 from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.labels import Shapes
 
 DRAG = 3
 """Screen pixels that the pointer must travel for a press to be a drag and not a click."""
@@ -34,6 +35,13 @@ class Tool:
         self.grip: Grip | None = None
         self.guide: Floats | None = None
         """A line through these points is shown."""
+        self.held: Shapes | None = None
+        """The selection as it was when the pointer took hold of it."""
+
+    def drop_if_stale(self) -> None:
+        """Going on with shapes that a key or another program has changed since would leave both versions."""
+        if self.held is not None and self.held is not self.desk.selected and self.held != self.desk.selected:
+            self.reset()
 
     @property
     def busy(self) -> bool:

@@ -39,6 +39,7 @@ class RotatedTool(Tool):
 
     def press(self, at: Pointer) -> Outcome:
         self.move(at)
+        self.held = self.desk.selected if self.grip else None
         return super().press(at)
 
     def move(self, at: Pointer) -> Outcome:
@@ -58,7 +59,7 @@ class RotatedTool(Tool):
         if self.pressed is None:
             return None
         self.move(at)
-        self.pressed = None
+        self.pressed = self.held = None
         if self.preview:
             too_small = self.preview.after.xywha[0, 2:4].min() < min(1, self.desk.reach(2))
             outcome = self.finish()

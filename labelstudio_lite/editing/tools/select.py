@@ -6,7 +6,7 @@ from labelstudio_lite.editing import operations, picking
 from labelstudio_lite.editing.desk import Outcome, Pointer, Proposal, Selection
 from labelstudio_lite.editing.handles import Handles, handles_of
 from labelstudio_lite.editing.tools.base import Tool, outline_of
-from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.labels import Kind
 
 
 class SelectTool(Tool):
@@ -16,7 +16,6 @@ class SelectTool(Tool):
     def reset(self) -> None:
         super().reset()
         self._hits: list[picking.Hit] = []
-        self._moving = Shapes.empty()
         self._dragging = False
         self._was = self.desk.selection
 
@@ -44,7 +43,9 @@ class SelectTool(Tool):
         if self.grip is None and self._hits and not (at.shift or at.ctrl):
             if not self._grabs_selection():
                 self.desk.select(*self._hits[0])
-            self._moving = self.desk.selected
+            self.held = self.desk.selected
+        elif self.grip:
+            self.held = self.desk.selected
         return None
 
     def move(self, at: Pointer) -> Outcome:
@@ -57,10 +58,8 @@ class SelectTool(Tool):
         self.hover, layer = None, self.desk.selection.layer
         if self.grip:
             self.preview = Proposal(self.grip.title, layer, self.grip.shape, self.grip.dragged(self.pressed, at))
-        elif len(self._moving):
-            self.preview = Proposal(
-                "Move", layer, self._moving, operations.moved(self._moving, at.xy - self.pressed.xy)
-            )
+        elif self.held is not None:
+            self.preview = Proposal("Move", layer, self.held, operations.moved(self.held, at.xy - self.pressed.xy))
         else:
             self.guide = outline_of(self.pressed.xy, at.xy)
         return None

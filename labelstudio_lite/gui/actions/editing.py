@@ -93,7 +93,7 @@ class Editing:
         return bool(self._session.project.history.done) or self._session.tool.busy
 
     def _can_redo(self) -> bool:
-        return bool(self._session.project.history.undone)
+        return bool(self._session.project.history.undone) and not self._session.tool.busy  # or the outline would go
 
     def _all_have(self, flag: Flag) -> bool:
         return self._any() and bool(self._session.desk.selected.has(flag).all())
@@ -174,6 +174,7 @@ class Editing:
             self._session.say(f"There is no class {number} yet. Press T and type a name to add one.")
 
     def _type_class(self) -> None:
+        self._session.canvas.input.let_go()
         session, just_drawn = self._session, self._session.just_drawn
 
         def choose(name: str) -> None:

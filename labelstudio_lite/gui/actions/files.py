@@ -45,7 +45,7 @@ class Files(QObject):
             Command("demo", "Open the generated demo", self.open_demo, menu="File", enabled=always),
             Command("save", "Check that all is stored", self._confirm_stored, "Ctrl+S", "File:store"),
             Command("move", "Store the project elsewhere…", self._store_elsewhere, menu="File:store"),
-            Command("restore", "Restore a backup…", self._restore_own, menu="File:store", enabled=self._has_backups),
+            Command("restore", "Restore a backup…", self._restore_own, menu="File:store"),
             Command("quit", "Quit", self._window.close, "Ctrl+Q", "File:last", enabled=always),
         ]
 
@@ -167,8 +167,10 @@ class Files(QObject):
             if chosen := pick(self._window, question, list(choices)):
                 self.open(path, choices[chosen])
         elif path.exists() and (file := project_file(absolute(path))):
-            restore = {"Restore a backup…": lambda: self._restore(file)} if backups.list_backups(file) else {}
-            self._session.warn(str(error), dict(restore))
+            if backups.list_backups(file):
+                self._session.warn(str(error), {"Restore a backup…": lambda: self._restore(file)})
+            else:
+                self._session.warn(f"{error}\nIt is left as it is. To start afresh, move it out of its folder.")
         elif path.exists() and labels != []:
             options: dict[str, Callable[[], object]] = {
                 "Skip what is bad": lambda: self.open(path, labels, skip_bad=True),
@@ -230,12 +232,10 @@ class Files(QObject):
             self._session.attempt(project.reload)
             self._session.say("Another program changed this project. Its changes are shown.")
 
-    def _has_backups(self) -> bool:
-        return self._session.project.store.file is not None
-
     def _restore_own(self) -> None:
-        if file := self._session.project.store.file:
-            self._restore(file)
+        """Also where the project file has been deleted."""
+        project = self._session.project
+        self._restore(project.store.file or project.folder / places.FILE_NAME)
 
     def _restore(self, file: Path) -> None:
         choices = {
@@ -252,5 +252,5 @@ class Files(QObject):
                 return
             self._session.close_project()
         kept = backups.restore(file, content)
-        self._session.say(f"Restored. What it replaced is kept as {kept.name}")
+        self._session.say(f"Restored. What it replaced is kept as {kept.name}" if kept.exists() else "Restored")
         self.open(file)

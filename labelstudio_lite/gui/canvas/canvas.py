@@ -202,6 +202,7 @@ class Canvas(QWidget):
             self._hold(space=self.input.space_held and event.key() != Qt.Key.Key_Space)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.input.let_go()
         self._hold(space=False)
 
     def _hold(self, *, space: bool) -> None:

@@ -31,6 +31,7 @@ class Feed(QObject):
         self.pictures = Pictures(self._loaded.emit)
         self.message = ""
         """Why there is no picture."""
+        self.failed = False
         self._file: Path | None = None
         self._wants_full = False
         self._settled = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
@@ -43,7 +44,7 @@ class Feed(QObject):
         if self._canvas.isVisible():
             self.pictures.room = (view.width * view.ratio, view.height * view.ratio)
         self._file = session.project.folder / session.image if session.image else None
-        self._canvas.scene.picture, self._wants_full = None, False
+        self._canvas.scene.picture, self._wants_full, self.failed = None, False, False
         self.message = "Loading…" if self._file else "There are no pictures in this folder."
         self.pictures.keep_only(self._file, self._neighbours())
         if self._file:
@@ -64,8 +65,15 @@ class Feed(QObject):
         except InputError as error:
             missing = f"{self._file} is missing. Its labels are kept."
             self.message = str(error) if self._file.exists() else missing
+            self.failed = old is None
             canvas.update()
             return
+        if old is None and (size := future.result().size) != (known := self._session.desk.size):
+            text = (
+                f"{self._session.image} has {size[0]}×{size[1]} pixels, but its labels were made for "
+                f"{known[0]}×{known[1]}. They may not fit it."
+            )
+            self._session.jobs.call_soon(lambda: self._session.warn(text))  # opening a project clears the banner
         if old and (new := canvas.scene.picture) is not old:
             new.levels.update(old.levels | new.levels)
         if canvas.scene.picture is not old and not (old and old.is_sharp_at(canvas.view.zoom)):

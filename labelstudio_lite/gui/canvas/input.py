@@ -29,6 +29,8 @@ class Input:
         self._grabbed: Floats | None = None
         """The point of the image that follows the pointer in a pan."""
         self._on_minimap = False
+        self._pressed_at: Pointer | None = None
+        """While the left button is down for the tool: where the pointer last was."""
 
     @property
     def point(self) -> Floats | None:
@@ -48,7 +50,8 @@ class Input:
             self._on_minimap = True
             self.move(event)
         elif event.button() == LEFT:
-            self._to_tool(tool.double_click if double else tool.press, event)
+            self._pressed_at = self._pointer(event)
+            self._to_tool(tool.double_click if double else tool.press, self._pressed_at)
         elif event.button() == RIGHT and tool.busy:
             tool.back()
             canvas.session.pointer_moved.emit()
@@ -66,22 +69,30 @@ class Input:
         else:
             if not canvas.hasFocus() and not isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
                 canvas.setFocus()  # the keys follow the pointer, unless somebody is typing
-            self._to_tool(canvas.session.tool.move, event)
+            at = self._pointer(event)
+            self._pressed_at = at if self._pressed_at else None
+            self._to_tool(canvas.session.tool.move, at)
             self.update_cursor()
 
     def release(self, event: QMouseEvent) -> None:
-        was_navigating = self._grabbed is not None or self._on_minimap
         self._grabbed, self._on_minimap = None, False
-        if event.button() == LEFT and (not was_navigating or self._canvas.session.tool.pressed):
-            self._to_tool(self._canvas.session.tool.release, event)
+        if event.button() == LEFT and self._pressed_at:
+            self._pressed_at = None
+            self._to_tool(self._canvas.session.tool.release, self._pointer(event))
         self.update_cursor()
+
+    def let_go(self) -> None:
+        """End a drag where it is. A pop-up or another window is about to get the button's release."""
+        at, self._pressed_at, self._grabbed, self._on_minimap = self._pressed_at, None, None, False
+        if at:
+            self._to_tool(self._canvas.session.tool.release, at)
 
     def wheel(self, event: QWheelEvent) -> None:
         canvas, session = self._canvas, self._canvas.session
         notches = (event.angleDelta().y() or event.angleDelta().x()) / 120  # some systems turn Shift+wheel sideways
         self.position = event.position()
         if event.modifiers() & Keys.ShiftModifier:
-            self._to_tool(lambda _: session.tool.wheel(notches), event)
+            self._to_tool(lambda _: session.tool.wheel(notches), self._pointer(event))
         elif event.angleDelta().y():
             canvas.zoom_by(ZOOM_STEP**notches)
 
@@ -101,14 +112,18 @@ class Input:
         if self._canvas.cursor().shape() != cursor:
             self._canvas.setCursor(cursor)
 
-    def _to_tool(self, handler: Callable[[Pointer], Outcome], event: QMouseEvent | QWheelEvent) -> None:
-        session, view, keys = self._canvas.session, self._canvas.view, event.modifiers()
+    def _pointer(self, event: QMouseEvent | QWheelEvent) -> Pointer:
+        (x, y), keys = self._canvas.view.to_image(_xy(event.position())).tolist(), event.modifiers()
+        return Pointer(
+            x, y, *(bool(keys & key) for key in (Keys.ShiftModifier, Keys.ControlModifier, Keys.AltModifier))
+        )
+
+    def _to_tool(self, handler: Callable[[Pointer], Outcome], at: Pointer) -> None:
+        session, x, y = self._canvas.session, at.x, at.y
         if not session.image:
             return
-        x, y = view.to_image(_xy(event.position())).tolist()
-        held = (bool(keys & key) for key in (Keys.ShiftModifier, Keys.ControlModifier, Keys.AltModifier))
         selection, reach = session.desk.selection, session.desk.reach(16)
-        outcome = handler(Pointer(x, y, *held))
+        outcome = handler(at)
         if session.just_drawn and not session.desk.selected.within((x - reach, y - reach, x + reach, y + reach)).any():
             session.just_drawn = False
         if outcome:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QColorDialog, QLineEdit, QMenu, QTreeWidget, QWidg
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.panels.rows import Row, RowList
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels.edits import Edit
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import plans
 
@@ -17,12 +18,15 @@ class ClassesPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
+        self._reclassed: Edit | None = None
+        """What the last click did to the selection."""
         self.list, self.new_name = RowList(self._fill_menu), QLineEdit(placeholderText="Add a class")
         self.list.setDragDropMode(QTreeWidget.DragDropMode.InternalMove)
         heading = widgets.row(widgets.label("Classes", "heading"), None, widgets.label("Keys 1–9", "muted"))
         self.setLayout(widgets.column(heading, self.list, self.new_name))
         self.new_name.returnPressed.connect(self._add)
-        self.list.chosen.connect(lambda row: session.choose_class(self._name(row)))
+        self.list.chosen.connect(self._choose)
+        self.list.chosen_twice.connect(self._take_back_choice)
         self.list.icon_clicked.connect(self._recolour)
         self.list.eye_clicked.connect(partial(self._switch, "hidden"))
         self.list.lock_clicked.connect(partial(self._switch, "locked"))
@@ -48,6 +52,18 @@ class ClassesPanel(QWidget):
             for key, c in enumerate(session.project.classes, 1)
         ]
         self.list.show_rows(rows, names.index(session.desk.label) if session.desk.label in names else -1)
+
+    def _choose(self, row: int) -> None:
+        done = self._session.project.history.done
+        steps = len(done)
+        self._session.choose_class(self._name(row))
+        self._reclassed = done[-1] if len(done) > steps else None
+
+    def _take_back_choice(self) -> None:
+        """Renaming a class must not give it to the shapes that happen to be selected."""
+        project = self._session.project
+        if project.history.done and project.history.done[-1] is self._reclassed:
+            project.apply(project.history.done.pop().inverse(), undoable=False)
 
     def _add(self) -> None:
         if name := self.new_name.text().strip():

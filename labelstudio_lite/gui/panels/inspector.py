@@ -4,7 +4,8 @@ from functools import partial
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout, QWidget
 
 from labelstudio_lite.editing import operations
@@ -30,12 +31,33 @@ ORIGINS = {
 FIELDS = {"x": "Centre x", "y": "Centre y", "w": "Along the angle", "h": "Across it", "θ": "Degrees, clockwise"}
 
 
+class NumberField(QDoubleSpinBox):
+    """Enter, Esc and the letters of the tools all lead back to the canvas. Esc forgets what was typed."""
+
+    def __init__(self, canvas: QWidget) -> None:
+        super().__init__(decimals=2)
+        self._canvas = canvas
+        self.setKeyboardTracking(False)
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.lineEdit().returnPressed.connect(canvas.setFocus, Qt.ConnectionType.QueuedConnection)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            if event.text().isalpha() and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+                self._canvas.setFocus()
+                return False
+            if event.key() == Qt.Key.Key_Escape:
+                self.lineEdit().setText(self.textFromValue(self.value()))
+        return super().event(event)
+
+
 class Inspector(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.about = widgets.Line("muted")
-        self.fields = [QDoubleSpinBox(decimals=2) for _ in FIELDS]
+        self.fields = [NumberField(session.canvas) for _ in FIELDS]
         self.convention = QComboBox()
         self.convention.setToolTip("How w, h and θ describe the box")
         self.convention.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -43,12 +65,8 @@ class Inspector(QWidget):
         grid, checks = QGridLayout(), QGridLayout()
         for index, (name, field) in enumerate(zip(FIELDS, self.fields, strict=True)):
             field.setToolTip(FIELDS[name])
-            field.setKeyboardTracking(False)
             field.setRange(0.01 if name in "wh" else -1e6, 1e6)
-            field.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-            field.setAlignment(Qt.AlignmentFlag.AlignRight)
             field.valueChanged.connect(partial(self._set_value, index))
-            field.lineEdit().returnPressed.connect(session.canvas.setFocus, Qt.ConnectionType.QueuedConnection)
             grid.addWidget(widgets.label(name, "muted"), index // 2, index % 2 * 2)
             grid.addWidget(field, index // 2, index % 2 * 2 + 1)
             grid.setColumnStretch(index % 2 * 2 + 1, 1)
@@ -73,6 +91,8 @@ class Inspector(QWidget):
         shapes = session.tool.preview.after if session.tool.preview else session.desk.selected
         values = self._described(shapes) if len(shapes) == 1 else None
         for index, field in enumerate(self.fields):
+            if field.hasFocus() and values is not None and abs(field.value() - values[index]) <= 0.005:
+                continue  # results that arrive in the background must not wipe out what is being typed
             field.blockSignals(True)
             field.setEnabled(values is not None)
             field.setSpecialValueText(" " if values is None else "")

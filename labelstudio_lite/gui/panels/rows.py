@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QColor, QDropEvent, QIcon
 from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem
 
@@ -30,15 +30,17 @@ class RowList(QTreeWidget):
     icon_clicked = Signal(int)
     eye_clicked = Signal(int)
     lock_clicked = Signal(int)
+    chosen_twice = Signal()
+    """The click that was reported as `chosen` has turned out to be the start of a double click, to rename."""
     renamed = Signal(int, str)
     moved = Signal(int, int)
+    _rows: Sequence[Row] = ()
 
     def __init__(self, fill_menu: Callable[[QMenu, int], None]) -> None:
         super().__init__(columnCount=4)
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
-        self._rows: Sequence[Row] = ()
         self._fill_menu = fill_menu
         self.header().setStretchLastSection(False)
         self.header().setMinimumSectionSize(24)
@@ -50,9 +52,7 @@ class RowList(QTreeWidget):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._show_menu)
         self.clicked.connect(self._click)
-        self.doubleClicked.connect(
-            lambda index: self.rename(index.row()) if index.column() == NAME else self._click(index)
-        )
+        self.doubleClicked.connect(self._double_click)
         self.itemChanged.connect(self._item_changed, Qt.ConnectionType.QueuedConnection)
 
     def rename(self, row: int) -> None:
@@ -70,6 +70,12 @@ class RowList(QTreeWidget):
         if self.state() != QTreeWidget.State.EditingState:
             self.setCurrentIndex(self.model().index(current, NAME))
         self.blockSignals(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            rows, self._rows = self._rows, ()  # their colours are the old theme's
+            self.show_rows(rows, self.currentIndex().row())
 
     def dropEvent(self, event: QDropEvent) -> None:
         target = self.indexAt(event.position().toPoint())
@@ -95,6 +101,13 @@ class RowList(QTreeWidget):
         on_icon = index.column() == NAME and self.viewport().mapFromGlobal(self.cursor().pos()).x() in range(1, 22)
         signal = {EYE: self.eye_clicked, LOCK: self.lock_clicked}.get(index.column(), self.chosen)
         (self.icon_clicked if on_icon else signal).emit(index.row())
+
+    def _double_click(self, index: QModelIndex) -> None:
+        if index.column() == NAME:
+            self.chosen_twice.emit()
+            self.rename(index.row())
+        else:
+            self._click(index)
 
     def _item_changed(self, item: QTreeWidgetItem) -> None:
         row, name = self.indexOfTopLevelItem(item), item.text(NAME).strip()
