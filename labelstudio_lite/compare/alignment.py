@@ -48,7 +48,7 @@ def with_true_classes(truth: Dataset, predictions: Dataset) -> Dataset:
     Where `align` would refuse, only the plain cases are named. The other classes keep their numbers.
     """
     index = _image_index(predictions, place_images(predictions, truth.images))
-    numbering = read_numbers(truth, _on_images_of(truth, predictions.keep_shapes(index >= 0), index[index >= 0]))
+    numbering = read_numbers(truth, predictions, index)
     if numbering.fits:
         names, notes = numbering.names, numbering.notes + [numbering.doubt] * bool(numbering.contradicted)
     else:
@@ -56,7 +56,9 @@ def with_true_classes(truth: Dataset, predictions: Dataset) -> Dataset:
             numbering.seen,
             [f"{numbering.doubt} They were named so. Merge any class that is still a number into its own."],
         )
-    return with_class_names(predictions.replace(unnamed_classes=""), (), names).noting(*notes)
+    present = set(predictions.shapes.label.tolist())
+    used = tuple(entry for entry in predictions.classes if entry.name in present or not names)
+    return with_class_names(predictions.replace(unnamed_classes="", classes=used), (), names).noting(*notes)
 
 
 def _image_index(predictions: Dataset, places: list[int | None]) -> Ints:
@@ -172,7 +174,7 @@ def _same_classes(
 
 def _numbered(truth: Dataset, predictions: Dataset, given: dict[str, str], notes: list[str]) -> dict[str, str]:
     """A name for each predicted number. Where no reading fits, only the `given` ones count."""
-    numbering = read_numbers(truth, predictions)
+    numbering = read_numbers(truth, predictions, predictions.image_index)
     if given:
         if not numbering.fits:
             return given

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelstudio_lite.geometry import overlap
+from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.labels import Dataset, Flag
 from labelstudio_lite.labels.pairing import class_numbers, numbered_from
 from labelstudio_lite.wording import examples
@@ -48,16 +49,16 @@ class Numbering:
         return [f"The predicted class numbers were read as {examples(pairs)}."] if pairs and not self.by_id else []
 
 
-def read_numbers(truth: Dataset, predictions: Dataset) -> Numbering:
+def read_numbers(truth: Dataset, predictions: Dataset, image: Ints) -> Numbering:
     """The usual reading, or else the one that counts from 0 or from 1 if the objects bear that out.
 
-    Both datasets have the same images, in the same units.
+    Both are in the same units. `image` is each prediction's place in the truth's images, or -1.
     """
     present = set(predictions.shapes.label.tolist())
     used = [name for name in predictions.class_names if name in present]
     marked = truth.shapes.has(Flag.IGNORE)
     regions = set(truth.shapes.label[marked].tolist()) - set(truth.shapes.label[~marked].tolist())  # VisDrone's id 0
-    votes = _votes(truth, predictions)
+    votes = _votes(truth, predictions, image)
 
     def of_used(numbers: dict[str, str]) -> dict[str, str]:
         return {number: numbers[number] for number in used if number in numbers and numbers[number] not in regions}
@@ -78,12 +79,14 @@ def read_numbers(truth: Dataset, predictions: Dataset) -> Numbering:
     return Numbering(usual, _plain(votes), own and complete, by_id)
 
 
-def _votes(truth: Dataset, predictions: Dataset) -> Votes:
+def _votes(truth: Dataset, predictions: Dataset, image: Ints) -> Votes:
     """How often each number is the surest prediction on an object of each class, going by bounding boxes."""
     score = np.nan_to_num(predictions.shapes.score, nan=1.0)
-    rows = np.argpartition(-score, _SAMPLE)[:_SAMPLE] if len(score) > _SAMPLE else np.arange(len(score))
+    rows = np.flatnonzero(image >= 0)
+    if len(rows) > _SAMPLE:
+        rows = rows[np.argpartition(-score[rows], _SAMPLE)[:_SAMPLE]]
     predicted, true = predictions.shapes[rows], truth.shapes
-    i, j = overlap.candidate_pairs(predicted.bounds, true.bounds, predictions.image_index[rows], truth.image_index)
+    i, j = overlap.candidate_pairs(predicted.bounds, true.bounds, image[rows], truth.image_index)
     a, b = predicted.bounds[i], true.bounds[j]
     shared, areas = overlap.box_intersection_area(a, b), ((box[:, 2:] - box[:, :2]).prod(axis=1) for box in (a, b))
     close = (3 * shared > sum(areas)) & ~true.has(Flag.IGNORE | Flag.CROWD)[j]  # an IoU above 0.5

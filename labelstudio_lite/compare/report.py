@@ -52,6 +52,7 @@ def write_report(
     worst = result.findings[_worst_rows(result.findings)]
     pictured = any(image.file for image in result.comparison.truth.images)
     notes = result.notes if pictured else (*result.notes, "No pictures were found for the crops: --images says where.")
+    notes += tuple(f"{names[1]}: {note}" for note in (against.notes if against else ()) if note not in notes)
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).substitute(
         version=__version__,
         title=escape(names[0]),

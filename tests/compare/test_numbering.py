@@ -3,6 +3,7 @@ import json
 import pytest
 
 from labelstudio_lite.compare.alignment import with_true_classes
+from labelstudio_lite.compare.report import write_report
 from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes, place_images
 from labelstudio_lite.workflows.evaluate import evaluate
@@ -82,3 +83,14 @@ def test_one_split_can_be_scored_and_is_offered():
     assert evaluate(truth, run, split="valid").ap == 1
     with pytest.raises(Error, match=r"no test split\. It has train, val"):
         evaluate(truth, run, split="test")
+
+
+def test_numbers_get_their_names_on_images_without_truth_too():
+    elsewhere = Dataset.from_images([(ImageRecord("new.jpg"), run_of([0, 1, 2]).shapes)], unnamed_classes="position")
+    assert with_true_classes(truth_of(), elsewhere).shapes.label.tolist() == NAMES * 6
+
+
+def test_the_report_has_the_notes_of_both_runs(tmp_path):
+    first, second = (evaluate(truth_of("coco", (1, 2, 3)), run_of(numbers)) for numbers in ([1, 2, 3], [0, 1, 2]))
+    write_report(first, tmp_path / "report.html", against=second, names=("a", "b"))
+    assert "b: The predicted class numbers were read as 0=bus" in (tmp_path / "report.html").read_text("utf-8")

@@ -113,7 +113,7 @@ def test_one_key_visits_every_error_and_another_mends_the_truth(user, panel):
     assert panel.tally.rows["Image"] == Counts(1, 0, 0)
     result = comparing(user).live.result
     assert (result.counts, user.shapes().label.tolist()) == (Counts(3, 0, 0), ["van"])
-    assert "1 of 3 labels were accepted from this same run" in " ".join(result.notes)
+    assert "2 of 3 labels were accepted from this same run" in " ".join(result.notes)
     user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert comparing(user).live.result.counts == Counts(1, 2, 2)
 

@@ -100,7 +100,7 @@ def mend(live: Live) -> Proposal | None:
         added = predicted.replace(id=new_ids(1), score=np.nan, flags=0, **source)
         return Proposal("Add to truth", choice.truth, Shapes.empty(), added)
     if comparison.protocol.passes(findings.iou[row : row + 1], live.iou)[0]:
-        return Proposal("Change truth's class", choice.truth, true, true.replace(label=predicted.label))
+        return Proposal("Change truth's class", choice.truth, true, true.replace(label=predicted.label, **source))
     fitted = predicted.as_kind(Kind(min(true.kind[0], predicted.kind[0])))
     geometry = {"kind": fitted.kind, "corners": fitted.corners, "outline": fitted.outline, "label": fitted.label}
     return Proposal("Move truth here", choice.truth, true, true.replace(**geometry, **source))

@@ -125,7 +125,8 @@ class PairOverlay(QObject):
         image = QImage(rect.size() * ratio, QImage.Format.Format_ARGB32_Premultiplied)
         image.setDevicePixelRatio(ratio)
         image.fill(0)
-        classes = " against ".join(dict.fromkeys(side.label[0] for side in (focus.shape, focus.partner) if side))
+        sides = (focus.shape, focus.partner) if focus.is_truth else (focus.partner, focus.shape)
+        classes = " as ".join(dict.fromkeys(side.label[0] for side in sides if side))  # as the gallery words it
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)

@@ -19,6 +19,7 @@ REACH = 1.5
 class Focus:
     title: str
     status: Status
+    is_truth: bool
     shape: Shapes
     partner: Shapes | None
     pairs: Pairs | None
@@ -49,7 +50,7 @@ def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
     if layer not in (live.choice.truth, live.choice.run):
         return moving(live, here, layer, shape, None)
     if (row := finding_of(here, is_truth, shape.id[0])) is None:
-        return Focus("Not counted", Status.IGNORED, shape, None, None)
+        return Focus("Not counted", Status.IGNORED, is_truth, shape, None, None)
     findings, comparison = here.findings, here.comparison
     verdict, other = Verdict(findings.verdict[row]), (findings.prediction if is_truth else findings.truth)[row]
     others = (comparison.predictions if is_truth else comparison.truth).shapes
@@ -59,7 +60,7 @@ def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
         if len(weak := at_any_score.prediction[at_any_score.truth == findings.truth[row]]):
             title, other = "Missed: low score", weak[0]
     partner = others[other] if other >= 0 else _best_partner(here, is_truth, shape, unmatched=True)
-    return Focus(title, verdict.status, shape, partner, _pairs(here, is_truth, shape, partner))
+    return Focus(title, verdict.status, is_truth, shape, partner, _pairs(here, is_truth, shape, partner))
 
 
 def moving(live: Live, here: Matched, layer: int, shape: Shapes, partner: Shapes | None) -> Focus:
@@ -70,12 +71,12 @@ def moving(live: Live, here: Matched, layer: int, shape: Shapes, partner: Shapes
         partner, pairs = found, _pairs(here, is_truth, shape, found)
     wrong = Status.MISS if is_truth else Status.FALSE_POSITIVE
     if not (pairs and partner):
-        return Focus("Nothing near", wrong, shape, None, None)
+        return Focus("Nothing near", wrong, is_truth, shape, None, None)
     if partner.label[0] != shape.label[0]:
-        return Focus("Another class", wrong, shape, partner, pairs)
+        return Focus("Another class", wrong, is_truth, shape, partner, pairs)
     if here.comparison.protocol.passes(pairs.iou, live.iou)[0]:
-        return Focus("Enough overlap", Status.MATCH, shape, partner, pairs)
-    return Focus("Too little overlap", wrong, shape, partner, pairs)
+        return Focus("Enough overlap", Status.MATCH, is_truth, shape, partner, pairs)
+    return Focus("Too little overlap", wrong, is_truth, shape, partner, pairs)
 
 
 def _pairs(here: Matched, is_truth: bool, shape: Shapes, partner: Shapes | None) -> Pairs | None:
