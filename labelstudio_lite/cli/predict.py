@@ -42,7 +42,7 @@ def run(
         model: starter, a torchvision detector's name, a model file, or a Hugging Face name or folder.
         format: The label format to write.
         shape: Convert what the model gives to this shape.
-        min_score: By default 0.05, or the model's own threshold if the format holds no scores.
+        min_score: By default 0.05 for COCO, CSV and DOTA results, and else the model's own threshold.
         classes: Keep only these of the model's classes, separated by commas.
         rename: MODEL_CLASS=YOUR_CLASS. May be repeated.
         scale: Resize each picture by this first. By default it suits the model and the picture.

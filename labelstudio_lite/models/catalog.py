@@ -24,25 +24,28 @@ TORCHVISION = {
 }
 """torchvision's builders, each of which has COCO weights, and their titles."""
 FILE_SUFFIXES = (".safetensors", ".pth", ".pt", ".ckpt", ".bin", ".tar", ".onnx")
-_CHECKPOINT = "stock.detector:from_checkpoint"
+CORRECTIONS = ("architecture", "class_names", "input_size", "anchor_sizes", "anchor_ratios")
+"""The fields of a `ModelChoice` that say what a file cannot."""
+_PACKAGE = "labelstudio_lite.models."
+_COCO, _CHECKPOINT, _YOLO = "stock.detector:from_coco", "stock.detector:from_checkpoint", "yolo:YoloDetector"
 
 
 def _is_ours(path: Path) -> bool:
     return path.suffix.lower() == ".safetensors" and path.is_file() and read_spec(path) is not None
 
 
-def _is_hub_name(path: Path) -> bool:
+def is_hub_name(path: Path) -> bool:
     """`owner/model`, unless it looks like a mistyped file: that name should not be sent anywhere."""
     named = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", path.as_posix()) and not path.is_absolute()
     return bool(named) and not path.parent.exists() and path.suffix.lower() not in FILE_SUFFIXES
 
 
 LOADERS: tuple[tuple[Callable[[Path], bool], str], ...] = (
-    (lambda path: str(path) in TORCHVISION, "stock.detector:from_coco"),
+    (lambda path: str(path) in TORCHVISION, _COCO),
     (_is_ours, "compact.detector:CompactDetector"),
-    (lambda path: path.suffix.lower() == ".onnx" and path.is_file(), "yolo:YoloDetector"),
+    (lambda path: path.suffix.lower() == ".onnx" and path.is_file(), _YOLO),
     (Path.is_file, _CHECKPOINT),
-    (lambda path: (path / "config.json").is_file() or _is_hub_name(path), "hub:HubDetector"),
+    (lambda path: (path / "config.json").is_file() or is_hub_name(path), "hub:HubDetector"),
 )
 """The first test that a model's name passes gives what is called, in the worker, with (name, choice, progress)."""
 
@@ -54,7 +57,9 @@ def locate(name: str) -> tuple[Path, str]:
         path = path.absolute()
     for fits, loader in LOADERS:
         if fits(path):
-            return path, f"labelstudio_lite.models.{loader}"
+            return path, _PACKAGE + loader
+    if path.is_dir():
+        raise InputError(name, "this folder holds no config.json of a Hugging Face model. Name a model’s file instead")
     raise InputError(name, f"no such model or file. The built-in models are {', '.join([STARTER, *TORCHVISION])}")
 
 
@@ -68,14 +73,10 @@ def title(name: str) -> str:
     return TORCHVISION.get(name) or Path(name).name
 
 
-def is_at_hand(name: str) -> bool:
-    """Whether loading it certainly needs no download."""
-    return name not in TORCHVISION and not _is_hub_name(Path(name))
-
-
-def is_checkpoint(name: str) -> bool:
-    """Whether it is a file whose architecture has to be worked out."""
+def correctable(name: str) -> tuple[str, ...]:
+    """Which of `CORRECTIONS` this kind of model takes."""
     try:
-        return locate(name)[1].endswith(_CHECKPOINT)
+        loader = locate(name)[1].removeprefix(_PACKAGE)
     except (InputError, OSError):
-        return False
+        return ()
+    return {_CHECKPOINT: CORRECTIONS, _COCO: ("input_size",), _YOLO: ("class_names", "input_size")}.get(loader, ())

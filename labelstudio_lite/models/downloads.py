@@ -26,8 +26,8 @@ def reporting_bar(name: str, progress: Progress) -> Callable[..., Any]:
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            size = f" ({self.total / 1e6:.0f} MB)" if self.total else ""
-            progress(self.n, self.total or 0, f"Downloading {name}{size}")
+            size = f"{self.total / 1e6:.0f} MB: " if self.total else ""  # first, since a long name gets cut off
+            progress(self.n, self.total or 0, f"Downloading {size}{name}")
 
     return Bar
 
@@ -42,15 +42,21 @@ def from_hub(repository: str, file: str, progress: Progress) -> Path:
         return Path(hub.hf_hub_download(repository, file, tqdm_class=bar))
 
 
+def cached_folder(repository: str) -> Path | None:
+    """config.json is fetched last, so that with any weights it marks a finished download."""
+    cached = hub.try_to_load_from_cache(repository, "config.json")
+    if isinstance(cached, str) and any(any(Path(cached).parent.glob(pattern)) for pattern in WEIGHTS):
+        return Path(cached).parent
+    return None
+
+
 def model_folder(name: Path, progress: Progress) -> Path:
     """The folder of a Hugging Face model's settings and weights, which are downloaded if `name` is not a folder."""
     if name.is_dir():
         return name
     repository = name.as_posix()
-    # config.json is fetched last, so that with any weights it marks a finished download.
-    cached = hub.try_to_load_from_cache(repository, "config.json")
-    if isinstance(cached, str) and any(any(Path(cached).parent.glob(pattern)) for pattern in WEIGHTS):
-        return Path(cached).parent
+    if folder := cached_folder(repository):
+        return folder
     with _fetching(repository):
         progress(0, 0, f"Downloading {repository}")
         files = [file for file in hub.list_repo_files(repository) if "/" not in file]

@@ -11,8 +11,9 @@ import torchvision
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import Shapes
-from labelstudio_lite.models import catalog, hardware, tiling
+from labelstudio_lite.models import catalog, downloads, hardware, tiling
 from labelstudio_lite.models.detector import Detector, ModelChoice, ModelInfo, Region, Settings
+from labelstudio_lite.models.stock import architectures
 from labelstudio_lite.progress import Progress, silent
 
 _loaded: dict[object, Detector] = {}
@@ -39,6 +40,14 @@ def machine(progress: Progress) -> Iterator[dict[str, str]]:
 
 def describe(choice: ModelChoice, progress: Progress) -> Iterator[ModelInfo]:
     yield load(choice, progress).info
+
+
+def preview(choice: ModelChoice, progress: Progress) -> Iterator[ModelInfo | str]:
+    if choice.name in catalog.TORCHVISION:
+        at_hand = architectures.coco_file(choice.name).exists()
+    else:
+        at_hand = not catalog.is_hub_name(Path(choice.name)) or bool(downloads.cached_folder(choice.name))
+    yield load(choice, progress).info if at_hand else hardware.device_name(hardware.choose_device(choice.device))
 
 
 def detect(

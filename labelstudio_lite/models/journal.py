@@ -14,8 +14,8 @@ from labelstudio_lite.models.running import Found, Recipe
 class Journal:
     """It is only a saving of time, so a cache that cannot be read or written is passed over."""
 
-    def __init__(self, recipe: Recipe, destination: object) -> None:
-        identity = ascii((__version__, recipe, catalog.version_of(recipe.choice.name), destination))
+    def __init__(self, recipe: Recipe, batch: object) -> None:
+        identity = ascii((__version__, recipe, catalog.version_of(recipe.choice.name), batch))
         self.file = paths.cache_dir() / "batches" / hashlib.sha256(identity.encode()).hexdigest()[:32]
         self._finished = dict(self._entries())
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -46,9 +47,21 @@ def machine(worker: Worker, progress: Progress = silent) -> dict[str, str]:
 
 def describe(worker: Worker, choice: ModelChoice, progress: Progress = silent) -> ModelInfo:
     """Load a model, downloading it if need be."""
+    return _load(worker, "describe", choice, progress)
+
+
+def preview(worker: Worker, choice: ModelChoice, progress: Progress = silent) -> ModelInfo | str:
+    """Load a model. If that would mean a download, only name the device that it would run on."""
+    return _load(worker, "preview", choice, progress)
+
+
+def _load(worker: Worker, job: str, choice: ModelChoice, progress: Progress) -> Any:
     catalog.locate(choice.name)  # a mistyped name is refused without waiting for torch
+    for field_name in catalog.CORRECTIONS:
+        if getattr(choice, field_name) and field_name not in catalog.correctable(choice.name):
+            raise InputError(choice.name, f"the {field_name.replace('_', ' ')} of this kind of model cannot be changed")
     try:
-        [info] = worker.run(f"{JOBS}:describe", progress, choice=choice)
+        [info] = worker.run(f"{JOBS}:{job}", progress, choice=choice)
     except WorkerDied as error:
         raise InputError(choice.name, f"while it was being loaded, {error}") from error
     return info
@@ -57,7 +70,7 @@ def describe(worker: Worker, choice: ModelChoice, progress: Progress = silent) -
 def class_map(info: ModelInfo, wanted: Mapping[str, str], only: Sequence[str] = ()) -> dict[str, str]:
     """`Recipe.classes` from names as a person types them. With `only`, all other classes are left out."""
     names = [entry.name for entry in info.classes]
-    paired = pair_names([*wanted, *only], names)
+    paired = pair_names(wanted, names) | pair_names(only, names)
     if unknown := [name for name in [*wanted, *only] if name not in paired]:
         raise Error(f"The model has no class “{unknown[0]}”. It has: {', '.join(names)}.")
     kept = {paired[name] for name in [*only, *wanted]} if only else set(names)

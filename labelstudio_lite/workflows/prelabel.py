@@ -20,7 +20,8 @@ from labelstudio_lite.workflows.convert import export
 from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.sources import PathArg, Source, load
 
-_SCORED_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
+_RESULT_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
+"""Tools that read the others take each row for a label, whatever its score."""
 
 
 def predict(
@@ -49,7 +50,7 @@ def predict(
 ) -> Dataset:
     """Detect objects in a picture, a folder, a list of pictures or a dataset, and write them to `dest` if given.
 
-    `min_score` defaults to 0.05, which suits AP, or to the model's own threshold for a format that holds no scores.
+    `min_score` defaults to 0.05, which suits AP, or to the model's own threshold for a format that is read as labels.
     A picture that cannot be read is left out, named in the result's `notes`, and passed to `on_skip`.
     """
     format = known_name(format, WRITERS)
@@ -60,11 +61,11 @@ def predict(
     with Worker() as worker:
         info = running.describe(worker, choice, progress)
         notes = [f"Ran {info.architecture} on {info.device}.", *(f"Assumed: {what}" for what in info.assumed)]
-        if min_score is None and dest is not None and format not in _SCORED_FORMATS:
+        if min_score is None and dest is not None and format not in _RESULT_FORMATS:
             settings = Settings(info.threshold, shape, scale, tile, overlap)
-            notes.append(f"This format holds no scores, so only detections from {info.threshold:g} up are written.")
+            notes.append(f"Only detections from {info.threshold:g} up are written; --min-score changes that.")
         recipe = Recipe(choice, settings, running.class_map(info, rename or {}, classes))
-        journal = Journal(recipe, (dest and Path(dest).absolute(), records[0].file and records[0].file.absolute()))
+        journal = Journal(recipe, records[0].file and records[0].file.absolute())
         results = _resumed(worker, recipe, records, journal, notes, progress)
     finished = [(found.image, found.shapes) for found in results if found.shapes is not None]
     if not finished:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -10,7 +12,7 @@ from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit, StatusChange
 from labelstudio_lite.labels.layers import Layer, Status
 from labelstudio_lite.models import catalog, running
-from labelstudio_lite.models.detector import ModelInfo, Region
+from labelstudio_lite.models.detector import ModelChoice, ModelInfo, Region, Settings
 from labelstudio_lite.models.running import Recipe
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
@@ -60,12 +62,26 @@ def prelabel(
 
 
 def _layer(project: Project, recipe: Recipe, info: ModelInfo) -> Layer:
+    details = _details(recipe, info)
     # Another device finds the same things, so a run that ran out of memory can be finished on the CPU.
-    made_by = msgspec.json.decode(msgspec.json.encode(replace(recipe, choice=replace(recipe.choice, device="auto"))))
-    made_by["written"] = catalog.version_of(recipe.choice.name)[1]
-    same = (layer for layer in reversed(project.layers.values()) if layer.details.get("recipe") == made_by)
-    details = {"model": recipe.choice.name, "architecture": info.architecture, "device": info.device, "recipe": made_by}
+    same = (layer for layer in reversed(project.layers.values()) if layer.details | {"device": info.device} == details)
     return next(same, None) or plans.new_layer(project, catalog.title(recipe.choice.name), "predictions", details)
+
+
+def _details(recipe: Recipe, info: ModelInfo) -> dict[str, Any]:
+    """The model, and each setting that was not left to it."""
+    details: dict[str, Any] = {"model": recipe.choice.name, "architecture": info.architecture, "device": info.device}
+    if written := catalog.version_of(recipe.choice.name)[1]:
+        details["written"] = datetime.fromtimestamp(written / 1e9, UTC)
+    details |= {"threshold": info.threshold, "min_score": recipe.settings.min_score}
+    for given, usual in (
+        (replace(recipe.choice, device="auto"), ModelChoice(recipe.choice.name)),
+        (recipe.settings, Settings()),
+    ):
+        details |= {name: value for name, value in vars(given).items() if value != getattr(usual, name)}
+    if recipe.classes:
+        details["classes"] = recipe.classes
+    return msgspec.json.decode(msgspec.json.encode(details))  # as it comes back from the project file
 
 
 def _results(project: Project, layer: Layer, image: str, shapes: Shapes, region: Region | None) -> Edit:

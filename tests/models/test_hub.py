@@ -52,6 +52,14 @@ def test_a_folder_gives_what_transformers_gives(tiny, scenes, device):
     assert tiled.bounds.max() > 160
 
 
+def test_a_timm_backbone_as_detr_resnet_50_has_loads(tiny, tmp_path):
+    settings = json.loads((shutil.copytree(tiny[0], tmp_path / "model") / "config.json").read_bytes())
+    backbone = transformers.TimmBackboneConfig(backbone="test_resnet", out_indices=[1, 2, 3, 4])
+    config = transformers.DetrConfig(**settings | {"backbone_config": backbone})
+    transformers.DetrForObjectDetection(config).save_pretrained(tmp_path / "model")
+    assert jobs.load(ModelChoice(str(tmp_path / "model"))).info.architecture == "detr"
+
+
 def test_a_models_own_code_is_never_run(tiny, tmp_path):
     folder = shutil.copytree(tiny[0], tmp_path / "model")
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
@@ -80,7 +88,7 @@ def test_a_name_is_downloaded_once_with_its_size_and_only_the_safe_weights(tiny,
     for _ in range(2):
         assert downloads.model_folder(Path("owner/model"), lambda *state: told.append(state)) == tmp_path
     assert requests == ["owner/model", "model.safetensors", "preprocessor_config.json", "config.json"]
-    assert (1000, 167_000_000, "Downloading owner/model (167 MB)") in told
+    assert (1000, 167_000_000, "Downloading 167 MB: owner/model") in told
 
 
 def test_a_failed_download_names_the_model(monkeypatch):

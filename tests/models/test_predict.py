@@ -72,7 +72,7 @@ def test_a_turned_photo_is_seen_upright(scenes, tmp_path):
     assert car_ap50(truth, predict(tmp_path / "3.jpg")) > 0.9
 
 
-def test_shape_classes_and_a_format_without_scores(scenes, tmp_path):
+def test_shape_classes_and_a_format_of_labels(scenes, tmp_path):
     truth = scenes(30)
     found = predict(truth, tmp_path / "out", format="yolo", shape="box", classes=["Car"], rename={"car": "车"})
     assert (found.class_names, set(found.shapes.kind)) == (["车"], {Kind.BOX})
@@ -102,6 +102,8 @@ def test_a_cancelled_batch_resumes_unless_a_picture_has_changed(scenes, tmp_path
     [
         (["--model", "nothing"], "nothing: no such model or file"),
         (["--model", "runs/best.pt"], "no such model or file"),
+        (["--model", "."], "this folder holds no config.json"),
+        (["--class-names", "a,b"], "the class names of this kind of model cannot be changed"),
         (["--format", "nothing"], "no format nothing"),
         (["--min-score", "50"], "from 0 to 1"),
         (["--device", "tpu"], "no device called tpu"),

@@ -21,6 +21,7 @@ from labelstudio_lite.models import catalog, jobs, running
 from labelstudio_lite.models.detector import ModelChoice, Settings
 from labelstudio_lite.models.errors import DownloadFailed
 from labelstudio_lite.models.stock import architectures, checkpoints
+from labelstudio_lite.progress import silent
 
 SMALL = "ssdlite320_mobilenet_v3_large"
 
@@ -133,9 +134,11 @@ def test_coco_weights_come_through_torchvision_with_progress_or_a_way_out(mirror
     with pytest.raises(DownloadFailed, match=r"Fetch http.* and save it as .*weights\.pth, or use the starter"):
         jobs.load(ModelChoice(SMALL))
     torch.save(untrained(SMALL, classes=91).state_dict(), mirror / "weights.pth")
+    assert list(jobs.preview(ModelChoice(SMALL, "cpu"), silent)) == ["CPU"]  # looking at a model downloads nothing
     told = []
     info = jobs.load(ModelChoice(SMALL), lambda *state: told.append(state)).info
     assert told[-1][0] == told[-1][1] > 0
-    assert told[-1][2] == "Downloading SSDlite MobileNet (14 MB)"
+    assert told[-1][2] == "Downloading 14 MB: SSDlite MobileNet"
+    assert list(jobs.preview(ModelChoice(SMALL), silent)) == [info]
     assert len(info.classes) == 80
     assert (info.classes[2].name, info.classes[2].source_id) == ("car", 3)

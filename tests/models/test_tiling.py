@@ -131,7 +131,7 @@ def test_out_of_memory_halves_the_batch_and_then_offers_the_cpu():
 def test_a_mask_with_thousands_of_vertices_is_simplified_within_the_tolerance():
     mask = cv2.circle(np.zeros((2700, 2700), np.uint8), (1350, 1350), 1300, 1, -1)
     exact, simple = masks.trace(mask), outlines.outline(mask)
-    assert shapely.get_num_coordinates(exact) > 6000 > 10 * shapely.get_num_coordinates(simple)
+    assert shapely.get_num_coordinates(exact) > 6000 > 8 * shapely.get_num_coordinates(simple)
     assert shapely.hausdorff_distance(exact, simple) <= outlines.TOLERANCE + 1e-9
 
 

@@ -60,7 +60,7 @@ class Form(QWidget):
         super().__init__()
         self.fields: dict[str, Choice | QLineEdit] = {}
         self._titles = {name: row[0] for name, row in rows.items()}
-        layout = QFormLayout(self)
+        layout = self._layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, (title, tip, choices) in rows.items():
@@ -76,6 +76,10 @@ class Form(QWidget):
     def show_values(self, values: dict[str, Any]) -> None:
         for name, field in self.fields.items():
             (field.choose if isinstance(field, Choice) else field.setText)(str(values.get(name, "")))
+
+    def show_only(self, names: tuple[str, ...]) -> None:
+        for name, field in self.fields.items():
+            self._layout.setRowVisible(field, name in names)
 
     def number(self, name: str) -> float | None:
         text = self.values[name].removesuffix("%").removesuffix("px").replace(",", ".")

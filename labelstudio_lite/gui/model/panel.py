@@ -30,6 +30,7 @@ class ModelPanel(QWidget):
         self.job: Job | None = None
         self.info: ModelInfo | None = None
         self._asking: Job | None = None
+        self._newest: int | None = None
         self.chooser, self.options, self.corrections = ModelChooser(session), Options(), Corrections()
         self.classes, self.assist = ClassMap(session), AssistPanel(session)
         self.about, self.assumed = (widgets.label(style="muted", wrap=True) for _ in range(2))
@@ -46,6 +47,10 @@ class ModelPanel(QWidget):
         self.buttons["chosen"].setToolTip("Pre-label the images that are selected in the list")
         self.cancel_button, self._bar = widgets.button("Cancel", self.cancel), QProgressBar(textVisible=False)
         self._progress = widgets.holding(widgets.row(widgets.column(self._doing, self._bar), self.cancel_button))
+        self.download_button = widgets.button("Download", lambda: self.session.attempt(self.download))
+        self.download_button.setToolTip("Fetch the weights now, to choose its classes before it runs")
+        missing = widgets.label("Its weights are downloaded when it first runs.", "muted", wrap=True)
+        self._download = widgets.holding(widgets.row(missing, self.download_button))
         self._class_section = Section("Classes", self.classes)
         self._checkpoint = Section("Checkpoint", widgets.holding(widgets.column(self.assumed, self.corrections)))
         first, second, third, fourth = self.buttons.values()
@@ -54,6 +59,7 @@ class ModelPanel(QWidget):
                 widgets.label("Pre-label", "heading"),
                 self.chooser,
                 self.about,
+                self._download,
                 self.device,
                 widgets.row(first, second),
                 widgets.row(third, fourth),
@@ -72,9 +78,12 @@ class ModelPanel(QWidget):
         self.options.changed.connect(self._options_changed)
         self.corrections.changed.connect(self._options_changed)
         session.jobs.changed.connect(self._show_job)
-        session.opened.connect(self._show_job)
+        session.image_changed.connect(self._show_job)
+        session.opened.connect(self._follow_run)
+        session.edited.connect(self._follow_run)
         session.closing.connect(self.worker.close)
         self._model_chosen()
+        self._follow_run()
 
     def commands(self) -> list[Command]:
         idle = self._can_run
@@ -114,9 +123,12 @@ class ModelPanel(QWidget):
         self._tell("")
         work = partial(prelabel, self.session.project, images, recipe, self.worker, region)
         failed = partial(self._run_failed, partial(self.run, images, region))
-        if self.info:
-            self.session.set_min_score(self.session.min_score if self.session.run else self.info.threshold)
         self.job = self.session.jobs.start("Pre-labelling", work, self._finished, failed)
+        self._show_job()
+
+    def download(self) -> None:
+        work, failed = partial(running.describe, self.worker, self._choice()), partial(self._run_failed, lambda: None)
+        self.job = self.session.jobs.start("Model", work, lambda _: self._ask(), failed)
         self._show_job()
 
     def cancel(self) -> None:
@@ -153,19 +165,20 @@ class ModelPanel(QWidget):
         """Find out the device and the classes, unless that would mean a download that nobody asked for."""
         if self._asking:
             self._asking.cancel()
+            self._asking = None
         self.device.show_text("Starting…")
         try:
-            if catalog.is_at_hand(self.chooser.name):
-                work = partial(running.describe, self.worker, self._choice())
-                self._asking = self.session.jobs.start("", work, self._show_info, self._cannot_load)
-            else:
-                facts = partial(running.machine, self.worker)
-                self._asking = self.session.jobs.start("", facts, self._show_machine, self._cannot_load)
+            work = partial(running.preview, self.worker, self._choice())
         except Error as error:
             self._cannot_load(error)
+            return
+        self._asking = self.session.jobs.start("", work, self._show_preview, self._cannot_load)
 
-    def _show_machine(self, facts: dict[str, str]) -> None:
-        self.device.show_text(f"Runs on {'CPU' if self.options.values['device'] == 'cpu' else facts['device']}")
+    def _show_preview(self, preview: ModelInfo | str) -> None:
+        self._show_info(None if isinstance(preview, str) else preview)
+        if isinstance(preview, str):
+            self.device.show_text(f"Runs on {preview}")
+            self._download.show()
 
     def _show_info(self, info: ModelInfo | None) -> None:
         self.info, name = info, self.chooser.name
@@ -174,13 +187,14 @@ class ModelPanel(QWidget):
             shape = {"box": "Boxes", "rotated": "Rotated boxes", "polygon": "Outlines"}[info.shape]
             self.about.setText(f"{shape} of {examples(names)}.")
             self.device.show_text(f"Runs on {info.device}")
-        else:
-            self.about.setText("Its weights are downloaded when it first runs." * (not catalog.is_at_hand(name)))
-        self.about.setVisible(bool(self.about.text()))
+        self.about.setVisible(info is not None)
+        self._download.hide()
         self.classes.show_classes(names, self.chooser.recall("classes"))
         self._class_section.setVisible(bool(names))
         self.assumed.setText("\n".join([f"Read as {info.architecture}.", *info.assumed]) if info else "")
-        self._checkpoint.setVisible(catalog.is_checkpoint(name))
+        self.assumed.setVisible(info is not None)
+        self.corrections.show_only(correctable := catalog.correctable(name))
+        self._checkpoint.setVisible(bool(correctable))
         self._checkpoint.header.setChecked(bool(info and info.assumed) or self._checkpoint.header.isChecked())
 
     def _cannot_load(self, error: Exception) -> None:
@@ -191,7 +205,7 @@ class ModelPanel(QWidget):
         )
 
     def _finished(self, run: Run) -> None:
-        if self._choice_is(run):
+        if self.info is None and run.layer.details["model"] == self.chooser.name:
             self._show_info(run.info)
         if run.layer.id in self.session.project.layers:
             self.session.show_layer(run.layer.id, True)
@@ -204,8 +218,12 @@ class ModelPanel(QWidget):
                 "\n".join([*run.notes[:3], *[f"And {len(run.notes) - 3:,} more."] * (len(run.notes) > 3)])
             )
 
-    def _choice_is(self, run: Run) -> bool:
-        return self.info is None and run.layer.details.get("model") == self.chooser.name
+    def _follow_run(self) -> None:
+        """The score slider starts at the threshold of the newest run's model."""
+        run = self.session.project.latest_run
+        if run and run.id != self._newest and isinstance(threshold := run.details.get("threshold"), float):
+            self._newest = run.id
+            self.session.set_min_score(threshold)
 
     def _run_failed(self, again: Callable[[], None], error: Exception) -> None:
         def retry(change: Callable[[], object]) -> Callable[[], object]:
@@ -233,6 +251,7 @@ class ModelPanel(QWidget):
             self._ask()  # opening another project stops every job
         for button in self.buttons.values():
             button.setEnabled(self._can_run())
+        self.download_button.setEnabled(self.job is None)
         self._progress.setVisible(self.job is not None)
         if job := self.job:
             self._doing.show_text(job.text)

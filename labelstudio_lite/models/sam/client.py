@@ -32,7 +32,7 @@ class Segmenter:
         name = Path(model).expanduser()
         if (name / "config.json").is_file():
             name = name.absolute()
-        elif name.exists() or catalog.is_at_hand(str(name)):
+        elif not catalog.is_hub_name(name):
             raise InputError(model, f"this is neither a model’s folder nor a name such as {DEFAULT_MODEL}")
         self.choice, self.worker = ModelChoice(name.as_posix(), device), Worker()
 
@@ -72,13 +72,10 @@ class Segmenter:
         order = np.lexsort((shapes.bounds[:, 0], shapes.bounds[:, 1]))  # neighbours share an encoding
         prompts = [Prompt(box=tuple(bounds)) for bounds in shapes.bounds[order].tolist()]
         found = self.outline(file, prompts, view, progress)[np.argsort(order)]
-        found = shapely.buffer(
-            shapely.intersection(found, polygons.repaired(shapes.geometry)), 0
-        )  # without stray lines
-        spans, boxes = (
-            np.diff(each.reshape(-1, 2, 2), axis=1)[:, 0] for each in (shapely.bounds(found), shapes.bounds)
-        )
-        whole = (spans >= LEAST_SPAN * boxes).all(axis=1)
+        found = shapely.intersection(found, polygons.repaired(shapes.geometry))
+        found = shapely.buffer(found, 0)  # without stray lines
+        spans, boxes = (each[:, 2:] - each[:, :2] for each in (shapely.bounds(found), shapes.bounds))
+        whole = np.flatnonzero((spans >= LEAST_SPAN * boxes).all(axis=1))
         return fitted(shapes[whole], found[whole], kind)
 
 

@@ -44,7 +44,7 @@ def outline(
     picture, encodings = Picture.at(file), _encodings(choice, progress)
     for index, prompt in enumerate(asked):
         try:
-            yield _outline(encodings, picture, prompt, view, lambda *_, at=index: progress(at, len(asked), ""))  # type: ignore[misc]
+            yield _outline(encodings, picture, prompt, view, lambda *_, at=index: progress(at, len(asked), ""))
         except MemoryError:
             raise OutOfMemory(f"{encodings.network.runner.device_name} has too little memory for SAM.") from None
 

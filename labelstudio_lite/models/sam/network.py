@@ -45,7 +45,7 @@ class Network:
             if isinstance(part, nn.Linear | nn.Conv2d):
                 part.register_forward_pre_hook(lambda *_: self.between_steps())
             elif isinstance(part, modeling_sam2.Sam2MultiScaleAttention):
-                part.forward = partial(self._attention, part)  # type: ignore[method-assign]
+                part.forward = partial(self._attention, part)
         # The fallback to another of SAM's masks often gives a windscreen or a whole road for a car.
         model.mask_decoder.dynamic_multimask_via_stability = False
         self.runner = hardware.Runner(model, choice, heavy=(), fold=False)

@@ -34,7 +34,7 @@ class Prompt:
     @property
     def bounds(self) -> Floats:
         points = np.reshape([*(value for click in self.clicks for value in click[:2]), *(self.box or ())], (-1, 2))
-        return np.hstack([points.min(axis=0), points.max(axis=0)])
+        return np.hstack([points.min(axis=0), points.max(axis=0)], dtype=np.float64)
 
 
 class Window(NamedTuple):
