@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from labelstudio_lite import imagery
+from labelstudio_lite.compare.alignment import with_true_classes
 from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import Dataset, ImageRecord, Shapes, place_images, with_class_names
 from labelstudio_lite.labels.edits import Change, ClassChange, Edit, ImageChange, LayerChange, ShapeChange, StatusChange
@@ -76,7 +77,12 @@ def target_layer(project: Project, dataset: Dataset, name: str | None, source_na
 def plan_import(project: Project, dataset: Dataset, layer: Layer, *, replace_shapes: bool = False) -> ImportPlan:
     """`replace_shapes` first empties the layer on the images that the dataset describes."""
     predictions = layer.role == "predictions"
-    dataset = _on_project_images(project, with_class_names(dataset, project.classes))
+    dataset = _on_project_images(project, dataset)
+    if predictions and dataset.unnamed_classes:
+        true = [project.layers[LABELS], *(each for each in project.layers.values() if each.role == "truth")][-1]
+        truth = project.dataset(true.id, unfinished=True).replace(format=true.details.get("format", ""))
+        dataset = with_true_classes(truth, dataset)
+    dataset = with_class_names(dataset, project.classes)
     shapes = dataset.shapes
     ids = new_ids(len(shapes))[np.argsort(np.argsort(shapes.id, kind="stable"))]  # file order decides ties in scoring
     dataset = dataset.replace(shapes=shapes.replace(id=ids, score=shapes.score if predictions else np.nan))

@@ -10,7 +10,7 @@ from labelstudio_lite.formats import LabelSet
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
-from labelstudio_lite.workflows.project.importing import plan_import, target_layer
+from labelstudio_lite.workflows.project.importing import layer_name, plan_import, target_layer
 from labelstudio_lite.workflows.project.project import Project
 
 
@@ -64,7 +64,7 @@ def open_project(
             if file := places.project_above(root):
                 return _listed(Project(file), listed)
             project = _listed(Project(root), listed)
-        plan = plan_import(project, dataset, target_layer(project, dataset, None, sets[0].path.stem))
+        plan = plan_import(project, dataset, target_layer(project, dataset, None, layer_name(sets[0].path)))
         project.apply(plan.edit, undoable=False, make_file=False)
         project.notes += plan.notes
     project.notes += [f"{folder} has a project of its own. Import it to have its labels here." for folder, _ in inner]
