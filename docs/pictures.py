@@ -12,7 +12,9 @@ from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QApplication
 
 from labelstudio_lite.editing.desk import Pointer
+from labelstudio_lite.geometry import boxes
 from labelstudio_lite.gui.window import Window
+from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.workflows.demo import make_demo
 
@@ -44,6 +46,7 @@ class Studio:
 
     def pointer(self, event: str, point: ArrayLike) -> None:
         self.session.submit(getattr(self.session.tool, event)(Pointer(*np.asarray(point, dtype=float))))
+        self.session.state_changed.emit()
         self.session.pointer_moved.emit()
 
     def click(self, *points: ArrayLike) -> None:
@@ -60,6 +63,15 @@ class Studio:
         picture.save(str(FOLDER / f"{name}.jpg"), quality=88)
 
 
+def row_from(shapes: Shapes, index: int) -> np.ndarray:
+    """One shape, and those that stand beside it with no empty place between."""
+    x, y, _, width, angle = shapes.xywha[index]
+    ahead, aside = ((shapes.xywha[:, :2] - (x, y)) @ boxes.rotation(-angle)).T / width
+    beside = np.flatnonzero((np.abs(ahead) < 0.4) & (aside > -0.1))
+    beside = beside[np.argsort(aside[beside])]
+    return np.split(beside, np.flatnonzero(np.diff(aside[beside]) > 1.8) + 1)[0]
+
+
 def draw(studio: Studio) -> None:
     session = studio.session
     truth = max(session.project.layers)
@@ -70,18 +82,19 @@ def draw(studio: Studio) -> None:
 
     session.show_layer(truth, False)
     session.panel_requested.emit("Model")
-    studio.run("prelabel")
+    studio.run("prelabel-all")
     studio.look_at(busiest, 0.9)
     studio.save("prelabel")
 
     session.show_layer(truth, True)
     session.panel_requested.emit("Compare")
-    studio.settle(lambda: not studio.window.panels["Compare"].live.busy)  # type: ignore[attr-defined]
+    studio.settle(lambda: not studio.window.panels["Compare"].live.busy)
     studio.look_at(busiest, 1.7)
     studio.click(busiest)
     studio.save("compare")
 
     session.panel_requested.emit("Label")
+    session.select()
     session.show_layer(truth, False)
     studio.run("accept-image")
     studio.look_at(busiest, 2)
@@ -89,17 +102,16 @@ def draw(studio: Studio) -> None:
     studio.save("editing")
 
     labels = session.project.shapes(session.image)
-    car = labels[int(np.hypot(*(labels.xywha[:, :2] - busiest).T).argmin())]
-    session.select(LABELS, labels[labels.id != car.id[0]])
+    row = max((row_from(labels, index) for index in range(len(labels))), key=len)[:6]
+    first, last = labels.xywha[row[[0, -1]], :2]
+    session.select(LABELS, labels[labels.id != labels.id[row[0]]])
     studio.run("delete", "tool-row")
-    across = car.corners[0, 3] - car.corners[0, 0]
-    offsets = centres - busiest
-    along = offsets @ across / np.hypot(*across)
-    in_row = np.hypot(*offsets.T) ** 2 - along**2 < 12**2
-    last = centres[np.where(in_row & (np.abs(along) < 190), np.abs(along), 0).argmax()]
-    studio.look_at((busiest + last) / 2, 2.4)
-    studio.pointer("press", busiest)
+    studio.look_at((first + last) / 2, 2)
+    studio.pointer("press", first)
     studio.pointer("move", last)
+    while surplus := len(session.tool.preview.after) + 1 - len(row):
+        session.tool.wheel(-surplus)
+    session.pointer_moved.emit()
     studio.save("row", studio.canvas.rect().adjusted(100, 130, -100, -130))
 
 
