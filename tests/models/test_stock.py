@@ -96,6 +96,12 @@ def test_checkpoints_are_read_as_scripts_save_them(wrap, prefix, tmp_path):
     assert list(checkpoints.read(file)[0]) == ["backbone.body.conv1.weight", "rpn.x"]
 
 
+def test_scores_and_paths_saved_beside_the_weights_are_passed_over(tmp_path):
+    extras = {"best": np.float64(0.4), "losses": np.ones(3), "args": argparse.Namespace(data=tmp_path)}
+    torch.save({"model": {"backbone.body.conv1.weight": torch.ones(1)}, **extras}, tmp_path / "a.pth")
+    assert list(checkpoints.read(tmp_path / "a.pth")[0]) == ["backbone.body.conv1.weight"]
+
+
 def test_pickled_code_is_never_run(tmp_path):
     class MakesFolder:
         def __reduce__(self):

@@ -32,6 +32,7 @@ class _Targets(QStyledItemDelegate):
         if not index.column():
             return None  # type: ignore[return-value]
         editor = QComboBox(parent, editable=True)
+        editor.setStyleSheet("QComboBox, QLineEdit { padding: 0; min-height: 0; }")  # a row is lower than a field
         editor.addItems(self._session.project.class_names)
         editor.currentTextChanged.connect(lambda: self.commitData.emit(editor) if editor.hasFocus() else None)
         return editor

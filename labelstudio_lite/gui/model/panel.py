@@ -191,7 +191,9 @@ class ModelPanel(QWidget):
         self._download.hide()
         self.classes.show_classes(names, self.chooser.recall("classes"))
         self._class_section.setVisible(bool(names))
-        self.assumed.setText("\n".join([f"Read as {info.architecture}.", *info.assumed]) if info else "")
+        if info:
+            lead = f"Read as {info.architecture}." + " Assumed:" * bool(info.assumed)
+            self.assumed.setText("\n• ".join([lead, *info.assumed]))
         self.assumed.setVisible(info is not None)
         self.corrections.show_only(correctable := catalog.correctable(name))
         self._checkpoint.setVisible(bool(correctable))

@@ -18,6 +18,23 @@ Weights = dict[str, Tensor]
 _WEIGHT_KEYS = ("model", "state_dict", "model_state_dict", "model_state", "net", "weights")
 _NAME_KEYS = ("classes", "class_names", "categories")
 _FIRST_WEIGHT = re.compile(r"(.*?)backbone\.(body|features|fpn|scale_weight)")
+_EXTRAS = (
+    *(f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("scalar", "_reconstruct")),
+    *(f"{module}.{name}" for module in ("pathlib", "pathlib._local") for name in ("PosixPath", "WindowsPath")),
+    "numpy.dtype",
+    "numpy.ndarray",
+)
+"""What scripts save beside the weights, such as the best score so far or the data's folder."""
+
+
+class _Skipped:
+    """Takes the place of each of `_EXTRAS`, so that none of their code runs."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
 
 
 def read(path: Path) -> tuple[Weights, tuple[str, ...]]:
@@ -40,7 +57,8 @@ def _content(path: Path) -> Any:
     try:
         if path.suffix.lower() == ".safetensors":
             return safetensors.torch.load_file(path)
-        with torch.serialization.safe_globals([argparse.Namespace]):  # torchvision's own script saves its options
+        # torchvision's own script saves its options as a Namespace.
+        with torch.serialization.safe_globals([argparse.Namespace, *((_Skipped, name) for name in _EXTRAS)]):
             return torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # a damaged pickle can raise almost anything
         code = re.search(r"GLOBAL (\S+)", str(error)) if isinstance(error, pickle.UnpicklingError) else None
