@@ -31,6 +31,8 @@ ENVIRONMENT = {
     # glibc would hand each large tensor back to the system, which would have to clear its pages again for the next.
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    # torch's idle threads would spin for so long that a core taken by another program slowed a run severalfold.
+    "GOMP_SPINCOUNT": "10000",
 }
 Message = tuple[str, Any]
 
