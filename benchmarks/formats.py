@@ -89,6 +89,7 @@ def count_objects(out):
 def measure(command, out, objects):
     """Seconds on the clock and of the processor, and peak megabytes, of one process."""
     out.mkdir()
+    os.sync()  # or this process would pay for writing out the files of the last one
     with tempfile.TemporaryFile() as log:
         start = time.perf_counter()
         child = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
@@ -136,7 +137,7 @@ def main():
     result = run(["ours", *peers], options.images, options.repeats, options.peer_python)
     result["times_faster"] = {peer: ratios(result[peer], result["ours"]) for peer in peers}
     if not options.no_tenfold:
-        result["tenfold"] = run(["ours"], 10 * options.images, 1, None)["ours"]
+        result["tenfold"] = run(["ours"], 10 * options.images, options.repeats, None)["ours"]
         result["tenfold_time_ratio"] = ratios(result["tenfold"], result["ours"])
     print(json.dumps({"images": options.images, "objects": options.images * PER_IMAGE} | result))
 

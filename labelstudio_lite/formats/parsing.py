@@ -23,7 +23,8 @@ MAX_DEPTH = 100
 MAX_COORDINATE = 1e9
 SAMPLE_BYTES = 65536
 
-Row = tuple[int, list[str]]
+Fields = tuple[str, ...]
+Row = tuple[int, Fields]
 """A line number and that line's fields."""
 
 _STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|(NaN|-?Infinity)')
@@ -51,7 +52,7 @@ class Sample:
             return ""
 
     @cached_property
-    def rows(self) -> list[list[str]]:
+    def rows(self) -> list[Fields]:
         rows = split_rows("\n".join(self.head.splitlines()[:30]))
         return [fields for _, fields in rows[count_titles(rows) :]]
 
@@ -87,7 +88,7 @@ def line_at(data: bytes, offset: int) -> int:
 def split_rows(text: str) -> list[Row]:
     """The fields of each line, whatever separates them, without blank lines and `#` comments."""
     split = _split_fields if any(mark in text for mark in ',;|"#\ufeff\x1a') else str.split
-    return [row for row in enumerate(map(split, text.splitlines()), 1) if row[1]]
+    return [row for row in enumerate(map(tuple, map(split, text.splitlines())), 1) if row[1]]
 
 
 def _split_fields(line: str) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats import manifests
 from labelstudio_lite.formats.label_set import LabelSet, Part
-from labelstudio_lite.formats.parsing import BadRow, Row, count_titles, is_number, read_text, split_rows
+from labelstudio_lite.formats.parsing import BadRow, Fields, Row, count_titles, is_number, read_text, split_rows
 from labelstudio_lite.formats.pictures import PictureFinder, relative_name
 from labelstudio_lite.formats.rows import RowTable
 from labelstudio_lite.geometry.arrays import Ints
@@ -80,7 +80,7 @@ class Reading:
             return None
         return rows[titles:]
 
-    def each_row(self, read: Callable[[int, list[str]], None], header: tuple[str, ...] = ()) -> None:
+    def each_row(self, read: Callable[[int, Fields], None], header: tuple[str, ...] = ()) -> None:
         """Call `read` with the image and the fields of every row, in a format of one text file an image."""
 
         def read_file(part: Part, file: Path) -> None:

@@ -19,7 +19,7 @@ class RowTable:
     """Each method takes the image's number, the class and the geometry, then `score`, `flags` and `attributes`."""
 
     def __init__(self) -> None:
-        self._rows: list[tuple[int, Kind, str, Sequence[float], Geometry, float, int, Any]] = []
+        self._rows: list[tuple[int, int, str, Sequence[float], Geometry, float, int, Any]] = []
 
     def box(self, image: int, label: str, xyxy: Sequence[float], **more: Any) -> None:
         (left, right), (top, bottom) = sorted(xyxy[0::2]), sorted(xyxy[1::2])
@@ -54,7 +54,9 @@ class RowTable:
         attributes: dict[str, Any] | None = None,
     ) -> None:
         score = np.nan if score is None else score
-        self._rows.append((image, kind, label.strip() or UNNAMED, corners, outline, score, flags, attributes or None))
+        # The garbage collector stops following tuples of plain values, but would search lists again and again.
+        label, corners = label.strip() or UNNAMED, tuple(corners)
+        self._rows.append((image, int(kind), label, corners, outline, score, int(flags), attributes or None))
 
     def build(self) -> tuple[Shapes, Ints]:
         if not self._rows:

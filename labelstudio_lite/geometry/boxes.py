@@ -15,6 +15,7 @@ AngleConvention = Literal["heading", "long-edge", "opencv", "opencv-4.5"]
 """`heading` (-180°, 180°] is ours, `long-edge` is [-90°, 90°) with w ≥ h, `opencv` is [-90°, 0°), and `opencv-4.5`
 is the (0°, 90°] of OpenCV 4.5.1 to 4.12."""
 
+_BLOCK = 8192  # boxes at a time, so that the temporaries stay in the processor's cache
 UNIT_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
@@ -34,8 +35,12 @@ def corners_from_xyxy(xyxy: ArrayLike) -> Floats:
 
 def xyxy_from_corners(corners: Floats) -> Floats:
     """(N, 4, 2) to the (N, 4) upright boxes that enclose them."""
-    planes = np.ascontiguousarray(corners.transpose(1, 2, 0))  # many times faster than min() along a short axis
-    return np.ascontiguousarray(np.vstack([planes.min(axis=0), planes.max(axis=0)]).T)
+    result = np.empty((len(corners), 4))
+    for start in range(0, len(corners), _BLOCK):
+        # Many times faster than min() along a short axis.
+        planes = np.ascontiguousarray(corners[start : start + _BLOCK].transpose(1, 2, 0))
+        result[start : start + _BLOCK] = np.vstack([planes.min(axis=0), planes.max(axis=0)]).T
+    return result
 
 
 def corners_from_xywha(xywha: ArrayLike) -> Floats:

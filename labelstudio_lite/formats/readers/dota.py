@@ -1,6 +1,6 @@
 """DOTA's `labelTxt`: four corners in pixels, the class, and whether the object is difficult."""
 
-from labelstudio_lite.formats.parsing import BadRow, Sample, is_number, numbers
+from labelstudio_lite.formats.parsing import BadRow, Fields, Sample, is_number, numbers
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.labels import Dataset, Flag
 
@@ -17,10 +17,10 @@ def fits(sample: Sample) -> dict[str, float]:
 
 
 def read(job: Reading) -> Dataset:
-    def read_row(image: int, fields: list[str]) -> None:
+    def read_row(image: int, fields: Fields) -> None:
         if len(fields) < 9:
             raise BadRow(f"a row needs eight numbers and a class, and this has {len(fields)} fields")
-        words = fields[8:]
+        words = list(fields[8:])
         last = numbers([words.pop()])[0] if len(words) > 1 and is_number(words[-1]) else 0
         if len(words) > 1 and is_number(words[0]):
             raise BadRow("there are more than eight numbers before the class")

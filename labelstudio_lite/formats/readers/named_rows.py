@@ -1,6 +1,6 @@
 """Rows that start with a class name: OIDv4_ToolKit's two corners, or a plain `[score] left top width height`."""
 
-from labelstudio_lite.formats.parsing import BadRow, Sample, is_number, numbers
+from labelstudio_lite.formats.parsing import BadRow, Fields, Sample, is_number, numbers
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.labels import Dataset
 
@@ -16,7 +16,7 @@ def fits(sample: Sample) -> dict[str, float]:
 
 
 def read(job: Reading) -> Dataset:
-    def read_row(image: int, fields: list[str]) -> None:
+    def read_row(image: int, fields: Fields) -> None:
         if len(fields) < 5:
             raise BadRow(f"a row needs a class and four numbers, and this has {len(fields)} fields")
         words, box = fields[:-4], numbers(fields[-4:])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelstudio_lite.formats.parsing import BadRow, Sample, is_number, numbers
+from labelstudio_lite.formats.parsing import BadRow, Fields, Sample, is_number, numbers
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.labels import Dataset, Flag, LabelClass
 
@@ -21,7 +21,7 @@ def fits(sample: Sample) -> dict[str, float]:
 def read(job: Reading) -> Dataset:
     results = False
 
-    def read_row(image: int, fields: list[str]) -> None:
+    def read_row(image: int, fields: Fields) -> None:
         nonlocal results
         if len(fields) != 8:
             raise BadRow(f"a row has 8 numbers, and this has {len(fields)}")
