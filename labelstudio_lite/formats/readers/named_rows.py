@@ -19,7 +19,7 @@ def read(job: Reading) -> Dataset:
     def read_row(image: int, fields: Fields) -> None:
         if len(fields) < 5:
             raise BadRow(f"a row needs a class and four numbers, and this has {len(fields)} fields")
-        words, box = fields[:-4], numbers(fields[-4:])
+        words, box = list(fields[:-4]), numbers(fields[-4:])
         if job.format == "oid":
             if box[2] < box[0] or box[3] < box[1]:
                 raise BadRow("the right or bottom edge comes before the left or top; for sizes use --from plain")
