@@ -106,7 +106,7 @@ def measure(folder, *scene):
     app = QApplication.instance() or QApplication([])
     window = open_window(folder, *scene)
     panel, steps = window.panels["Compare"], {"Label": [], "Compare": []}
-    for tab in [*steps] * 3:
+    for tab in [*steps] * 8:
         window.session.panel_requested.emit(tab)
         settle(window)
         steps[tab] += drag_steps(window)
