@@ -3,7 +3,7 @@
     python benchmarks/click.py [--data ../shared/data] [--device auto] [--only songdo]
 
 Each picture is taken as the window takes it when all of it is in view: the view is encoded ahead, then each click goes
-through the worker process. The last line is JSON.
+through the worker process. `zoomed` clicks again with 250 px of the picture in view. The last line is JSON.
 """
 
 import argparse
@@ -21,6 +21,8 @@ from labelstudio_lite.models.sam.client import DEFAULT_MODEL, Segmenter
 from labelstudio_lite.models.sam.prompts import Prompt
 
 THERMAL_FRAMES = 20
+ZOOMED = 250
+MEDIANS = ("click", "zoomed", "upright", "tighten")
 
 
 def pictures(data: Path, name: str) -> Iterator[tuple[ImageRecord, Shapes]]:
@@ -42,13 +44,20 @@ def measure(segmenter: Segmenter, image: ImageRecord, truth: Shapes) -> dict[str
     start = time.perf_counter()
     while (counts := segmenter.look_ahead(image.file, view, (0, 0)))[0] < counts[1]:
         time.sleep(0.05)
-    result = {"window_s": [(time.perf_counter() - start) / counts[1]], "click": [], "click_ms": []}
-    for row, (x, y) in enumerate(truth.corners.mean(axis=1).tolist()):
-        start = time.perf_counter()
-        outline = segmenter.outline(image.file, [Prompt(((x, y, True),))], view)
+    result = {"window_s": [(time.perf_counter() - start) / counts[1]], "click": [], "click_ms": [], "zoomed": []}
+
+    def click(row: int, view: tuple[float, ...]) -> float:
+        outline = segmenter.outline(image.file, [Prompt(((*centres[row].tolist(), True),))], view)
         shape = None if outline[0].is_empty else Shapes.polygons(outline, "").as_kind(Kind.ROTATED)
+        return overlap.iou(shape.corners, truth[row].corners)[0] if shape else 0
+
+    centres = truth.corners.mean(axis=1)
+    for row in range(len(truth)):
+        start = time.perf_counter()
+        result["click"].append(click(row, view))
         result["click_ms"].append(1000 * (time.perf_counter() - start))
-        result["click"].append(overlap.iou(shape.corners, truth[row].corners)[0] if shape else 0)
+    for row in np.lexsort((centres // ZOOMED).T).tolist():
+        result["zoomed"].append(click(row, (*(centres[row] - ZOOMED / 2), *(centres[row] + ZOOMED / 2))))
     boxes = truth.as_kind(Kind.BOX).replace(id=np.arange(len(truth)))
     tight, corners = segmenter.tighten(image.file, boxes, Kind.ROTATED), boxes.corners.copy()
     corners[tight.id] = tight.corners
@@ -73,7 +82,7 @@ def main() -> None:
             joined = {key: np.concatenate([result[key] for result in results]) for key in results[0]}
             figures[name] = {
                 "objects": len(joined["click"]),
-                **{f"{key}_median_iou": round(np.median(joined[key]), 3) for key in ("click", "upright", "tighten")},
+                **{f"{key}_median_iou": round(np.median(joined[key]), 3) for key in MEDIANS},
                 **{f"{key}_share_over_0.5": round(np.mean(joined[key] >= 0.5), 3) for key in ("click", "tighten")},
             }
             print(name, figures[name], file=sys.stderr)

@@ -53,10 +53,16 @@ def ours(worker: Worker, recipe: running.Recipe, images: list[lsl.ImageRecord]) 
     return (time.perf_counter() - began) / len(images), lsl.Dataset.from_images(list(found.values()))
 
 
+def weighted_ap50(score: lsl.Evaluation, truth: lsl.Dataset) -> float:
+    """Each class counts by its objects. In the plain mean, the frames' one motorcycle would be a quarter."""
+    return sum(score.per_class[name]["AP50"] * count for name, count in truth.per_class().items()) / len(truth.shapes)
+
+
 def measure(worker: Worker, model: str, truth: lsl.Dataset, device: str, sahi: Path) -> dict[str, Any]:
     choice = ModelChoice(model, device)
     info = running.describe(worker, choice)
-    factor = round(scale.scale_for(truth.shapes[truth.shapes.label == "car"], info.sizes), 2) if info.sizes else 1
+    cars = truth.shapes[truth.shapes.label == "Car"].replace(label="car")
+    factor = round(scale.scale_for(cars, info.sizes), 2) if info.sizes else 1
     cut = {"min_score": Settings.min_score, "scale": factor, "tile": info.tile, "overlap": info.overlap}
     images, settings = list(truth.images) * (STARTER_ROUNDS if model == "starter" else 1), Settings(**cut)
     job = cut | {"model": model, "device": device, "files": [str(image.file) for image in images]}
@@ -66,7 +72,7 @@ def measure(worker: Worker, model: str, truth: lsl.Dataset, device: str, sahi: P
     last = slice(count - 1, None, count)
     wide_seconds, _ = ours(worker, running.Recipe(replace(choice, narrow=False), settings), images[last])
     _, plain = ours(worker, running.Recipe(replace(choice, exact=True), settings), images[:count])
-    ap50, plain_ap50 = (lsl.evaluate(truth, found, shape=info.shape).ap50 for found in (fast, plain))
+    fast_score, plain_score = (lsl.evaluate(truth, found, shape=info.shape) for found in (fast, plain))
     sahi_seconds = sum(theirs["seconds"]) / len(images)
     return cut | {
         "seconds": round(seconds, 3),
@@ -76,8 +82,9 @@ def measure(worker: Worker, model: str, truth: lsl.Dataset, device: str, sahi: P
         "objects": len(truth.shapes),
         "detections": len(fast.shapes),
         "sahi_detections": sum(theirs["detections"][:count]),
-        "ap50": round(ap50, 4),
-        "ap50_change": round(ap50 - plain_ap50, 4),
+        "ap50": round(weighted_ap50(fast_score, truth), 4),
+        "ap50_change": round(weighted_ap50(fast_score, truth) - weighted_ap50(plain_score, truth), 4),
+        "class_mean_ap50_change": round(fast_score.ap50 - plain_score.ap50, 4),
     }
 
 

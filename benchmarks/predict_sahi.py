@@ -51,7 +51,18 @@ def stock(file: Path, min_score: float) -> tuple[nn.Module, list[str]]:
     backbone = resnet_fpn_backbone(backbone_name="resnet50", weights=None)
     model = kind(backbone, len(names) + 1, box_score_thresh=min_score, box_detections_per_img=1000)
     model.load_state_dict(saved["model"])
+    model.register_forward_hook(lambda _model, _images, found: [without_empty_masks(each) for each in found])
     return model, names
+
+
+def without_empty_masks(found: dict[str, Tensor]) -> dict[str, Tensor]:
+    """SAHI stops with an error at a mask that has no outline. Only each mask's own box is searched, for speed."""
+    if "masks" not in found:
+        return found
+    boxes = zip(found["masks"].cpu(), found["boxes"].int().tolist(), strict=True)
+    parts = (mask[0, top : bottom + 1, left : right + 1] > 0.5 for mask, (left, top, right, bottom) in boxes)
+    keep = [bool((part[1:, 1:] & part[:-1, 1:] & part[1:, :-1] & part[:-1, :-1]).any()) for part in parts]
+    return found if all(keep) else {key: column[torch.tensor(keep)] for key, column in found.items()}
 
 
 def main(model: str, device: str, files: list[str], min_score: float, scale: float, tile: int, overlap: float) -> None:

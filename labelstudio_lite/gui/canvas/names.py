@@ -52,7 +52,7 @@ def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom:
     That depends only on a shape's neighbours, so separate tiles agree.
     """
     overhang, height = OVERHANG * ratio / zoom, (HEIGHT + 2) * ratio / zoom
-    for layer in layers:
+    for level, layer in enumerate(layers):
         rows = np.flatnonzero(layer.shapes.within(area + (-overhang, 0, overhang, height)))
         bounds = layer.shapes.bounds[rows] * zoom
         large = np.maximum(*(bounds[:, 2:] - bounds[:, :2]).T) >= LEAST_SHAPE * ratio
@@ -66,7 +66,10 @@ def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom:
             bounds[:, 2].max() / zoom + overhang,
             area[3] + height,
         )
-        others = np.concatenate([other.shapes.bounds[other.shapes.within(around)] for other in layers]) * zoom
+        near = [other.shapes.bounds[other.shapes.within(around)] * zoom for other in layers]
+        for higher in near[level + 1 :]:
+            higher[:, 1] -= 2  # where two layers mark one object, only the upper one's name has room
+        others = np.concatenate(near)
         middle, bottom = (bounds[:, 0] + bounds[:, 2]) / 2, bounds[:, 1] - 1
         top = bottom - HEIGHT * ratio
         # For each shape, how far it is from the middle of its name to the nearest shape in the name's way.
