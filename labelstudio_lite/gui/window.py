@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 import msgspec
+from PIL import Image
 from PySide6.QtCore import QByteArray, QPoint, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import (
@@ -127,6 +128,7 @@ class Window(QMainWindow):
         session.jobs.changed.connect(widgets.later(self, self._show_page))
         session.panel_requested.connect(lambda title: self.tabs.setCurrentIndex(list(PANELS).index(title)))
         session.refresh()
+        Image.preinit()  # or the first picture would wait for Pillow to load its decoders
 
     def panels_shown(self) -> bool:
         return not self.tabs.isHidden()

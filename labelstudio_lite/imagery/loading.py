@@ -66,6 +66,7 @@ def load_image(path: Path, reduce: int = 1) -> tuple[Image.Image, Header]:
         if not isinstance(source, Image.Image):
             return Image.fromarray(_raster_pixels(source)), header
         source.draft("RGB", (max(1, width // reduce), max(1, height // reduce)))
+        source.decodermaxblock = 1 << 24  # type: ignore[attr-defined]  # after each block, Pillow waits for the GIL
         source.load()
         image = source
         if image.mode.startswith(("I", "F")):

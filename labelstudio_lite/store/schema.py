@@ -10,7 +10,9 @@ from labelstudio_lite.labels.layers import LABELS
 APPLICATION_ID = int.from_bytes(b"LSLt")
 VERSION = 1
 
+# With SQLite's usual pages, each polygon of more than 55 vertices would take a whole page of its own.
 SCHEMA = f"""
+PRAGMA page_size = 16384;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 CREATE TABLE project (revision INTEGER NOT NULL, folder TEXT) STRICT;

@@ -148,6 +148,7 @@ class Canvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.view.ratio != self.devicePixelRatioF():
             self._follow_widget()
+        self.feed.before_frame()
         view, exposed = self.view, QRectF(event.rect())
         device = QRectF(exposed.topLeft() * view.ratio, exposed.size() * view.ratio).toAlignedRect()
         with QPainter(self) as painter:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.geometry.arrays import Pixels
-from labelstudio_lite.gui.canvas.pictures import Pictures
+from labelstudio_lite.gui.canvas.pictures import Picture, Pictures
 from labelstudio_lite.labels.layers import Area
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Feed(QObject):
         """Why there is no picture."""
         self.failed = False
         self._file: Path | None = None
+        self._awaited: Future[Picture] | None = None
         self._wants_full = False
         self._settled = QTimer(self, singleShot=True, interval=SETTLE_MILLISECONDS)
         self._settled.timeout.connect(self._load_ahead)
@@ -48,7 +49,15 @@ class Feed(QObject):
         self.message = "Loading…" if self._file else "There are no pictures in this folder."
         self.pictures.keep_only(self._file, self._neighbours())
         if self._file:
-            wait([self.pictures.get(self._file)], PATIENCE_SECONDS)
+            self._awaited = self.pictures.get(self._file)
+            self._take()
+            self._settled.start()
+
+    def before_frame(self) -> None:
+        """A new image's first frame waits a little for its picture. Until then, the window's other work overlaps it."""
+        awaited, self._awaited = self._awaited, None
+        if awaited and not self._canvas.scene.picture:
+            wait([awaited], PATIENCE_SECONDS)
             self._take()
             self._settled.start()
 
