@@ -21,6 +21,7 @@ from labelstudio_lite.models import catalog, jobs, running
 from labelstudio_lite.models.detector import ModelChoice, Settings
 from labelstudio_lite.models.errors import DownloadFailed
 from labelstudio_lite.models.stock import architectures, checkpoints
+from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import silent
 
 SMALL = "ssdlite320_mobilenet_v3_large"
@@ -28,6 +29,18 @@ SMALL = "ssdlite320_mobilenet_v3_large"
 
 def untrained(name, classes=3, **options):
     return models.get_model(name, weights=None, weights_backbone=None, num_classes=classes, **options)
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    """Both processes compute on one thread, since the number of threads changes the last digits."""
+    threads = torch.get_num_threads()
+    for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+        monkeypatch.setenv(variable, "1")
+    torch.set_num_threads(1)
+    with Worker() as worker:
+        yield worker
+    torch.set_num_threads(threads)
 
 
 @pytest.mark.parametrize("name", ["fasterrcnn_resnet50_fpn", "maskrcnn_resnet50_fpn"])
@@ -53,7 +66,7 @@ def test_the_worker_gives_what_torchvision_gives(name, worker, scenes, tmp_path,
     shapes = found.shapes
     assert len(shapes) == 12
     assert shapes.label.tolist() == [f"class {number}" for number in direct["labels"]]
-    assert shapes.score == pytest.approx(direct["scores"].numpy(), abs=1e-5)
+    assert shapes.score == pytest.approx(direct["scores"].numpy(), abs=1e-4)
     stated = np.hstack([shapes.stated[:, :2], shapes.stated[:, :2] + shapes.stated[:, 2:4]])
     assert (stated if "mask" in name else shapes.bounds) == pytest.approx(direct["boxes"].numpy(), abs=1e-2)
     for mask, outline in zip(direct.get("masks", ()), shapes.outline, strict=False):
