@@ -1,7 +1,7 @@
 """Time COCO to YOLO and back, as whole commands, beside supervision and globox.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install supervision globox
-    python benchmarks/formats.py --peer-python /tmp/peers/bin/python
+    python -m venv peers && peers/bin/pip install supervision globox
+    python benchmarks/formats.py --peer-python peers/bin/python
 
 The input is generated from a fixed seed. Every tool has the pictures at hand and writes labels only, and every
 result is counted. Peak memory needs Linux or macOS. The last line is one JSON object.
