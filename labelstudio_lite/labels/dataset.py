@@ -63,6 +63,8 @@ class Dataset:
     """Where the source had only numbers for its classes, what they refer to. Each is named after its number."""
     layer_id: int = 0
     """The project layer that this was taken from, or 0."""
+    layer_format: str = ""
+    """The format in which that layer was imported, if it was."""
 
     @classmethod
     def from_table(
@@ -118,6 +120,10 @@ class Dataset:
 
     def replace(self, **changes: Any) -> Dataset:
         return dataclasses.replace(self, **changes)
+
+    def as_imported(self) -> Dataset:
+        """A layer under the name of the format that it came in, so that it is scored as its files would be."""
+        return self.replace(format=self.layer_format) if self.layer_format else self
 
     def noting(self, *notes: str) -> Dataset:
         return self.replace(notes=self.notes + notes)

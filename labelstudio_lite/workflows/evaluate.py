@@ -19,8 +19,6 @@ from labelstudio_lite.labels.pairing import class_numbers
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows import sources
-from labelstudio_lite.workflows.project import Project
-from labelstudio_lite.workflows.project.opening import absolute, project_file
 from labelstudio_lite.workflows.sources import PathArg, Source
 
 
@@ -118,19 +116,8 @@ def on_equal_terms(runs: Sequence[Callable[..., Evaluation]]) -> list[Evaluation
     ]
 
 
-def as_imported(dataset: Dataset, project: Project) -> Dataset:
-    """A layer under the name of the format that it came in, so that it is scored as its files would be."""
-    return dataset.replace(format=project.layers[dataset.layer_id].details.get("format", dataset.format))
-
-
 def _load(source: Source, **options: Any) -> Dataset:
-    dataset = sources.load(source, **options)
-    if isinstance(source, Dataset) or not dataset.layer_id:
-        return dataset
-    if isinstance(source, Project):
-        return as_imported(dataset, source)
-    with Project(project_file(path := absolute(source)) or path) as project:
-        return as_imported(dataset, project)
+    return source if isinstance(source, Dataset) else sources.load(source, **options).as_imported()
 
 
 def _split_of(truth: Dataset, split: str) -> Dataset:

@@ -1,8 +1,9 @@
 """Turning whatever a person names (a project, a label file, a folder) into a dataset, or into part of a project."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from labelstudio_lite import formats
 from labelstudio_lite.errors import InputError
@@ -39,16 +40,11 @@ def load(
 
     Of a project, it reads `layer`: by default the person's labels, or for the role `predictions` the latest run.
     """
-    if isinstance(source, Dataset):
-        return source
-    if isinstance(source, Project):
-        return source.dataset(_layer_id(source, layer, role), unfinished=unfinished)
-    path = absolute(source)
-    if format in (None, "project") and (dataset := _from_project(path, layer, role, unfinished)):
-        return dataset
-    if format == "project" or layer is not None:
-        raise InputError(source, "this is not a project" + (f", so it has no layer “{layer}”" if layer else ""))
-    return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+
+    def take(project: Project) -> Dataset:
+        return project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
+
+    return _read(source, take, layer, format=format, images=images, skip_bad=skip_bad, progress=progress)
 
 
 def import_labels(
@@ -87,19 +83,31 @@ def load_for_import(
     progress: Progress = silent,
 ) -> Dataset:
     """As `load`, with another project's unfinished work too. A folder of this project stands for its label files."""
+
+    def take(origin: Project) -> Dataset:
+        return with_statuses(load(origin, unfinished=True), origin)
+
+    if not isinstance(source, Dataset | Project):
+        own = project.store.file if isinstance(project, Project) else project_file(absolute(project))
+        if own and project_file(absolute(source)) == own:
+            return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
+    return _read(source, take, None, format=format, images=images, skip_bad=skip_bad, progress=progress)
+
+
+def _read(
+    source: Source, take: Callable[[Project], Dataset], layer: str | None, *, format: str | None, **options: Any
+) -> Dataset:
+    """`take` gives what is wanted of a project, while it is open."""
     if isinstance(source, Dataset):
         return source
     if isinstance(source, Project):
-        return with_statuses(load(source, unfinished=True), source)
-    own = project.store.file if isinstance(project, Project) else project_file(absolute(project))
-    file = project_file(absolute(source))
-    if own and file == own:
-        return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
-    dataset = load(source, format=format, images=images, unfinished=True, skip_bad=skip_bad, progress=progress)
-    if not file or dataset.format != "project":
+        return take(source)
+    path = absolute(source)
+    if format in (None, "project") and (dataset := _from_project(path, take)):
         return dataset
-    with Project(file) as origin:
-        return with_statuses(dataset, origin)
+    if format == "project" or layer is not None:
+        raise InputError(source, "this is not a project" + (f", so it has no layer “{layer}”" if layer else ""))
+    return formats.read(source, format=format, **options)
 
 
 def _open_beside(path: Path, source: Source, progress: Progress) -> Project:
@@ -115,18 +123,18 @@ def _open_beside(path: Path, source: Source, progress: Progress) -> Project:
     return open_project(path, labels=own if separate else [], progress=progress)
 
 
-def _from_project(path: Path, layer: str | None, role: str, unfinished: bool) -> Dataset | None:
+def _from_project(path: Path, take: Callable[[Project], Dataset]) -> Dataset | None:
     """A subfolder of a project stands for its part of the project, unless all it holds is other labels."""
     file = project_file(path) if path.is_dir() or places.is_project_file(path) else None
     if file is None:
         return None
     with Project(file) as project:
         if path in (file, project.folder) or not path.is_relative_to(project.folder):
-            return project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
+            return take(project)
         prefix = f"{path.relative_to(project.folder).as_posix()}/"
         if not any(name.startswith(prefix) for id in project.layers for name in project.statuses(id)):
             return None if formats.find(path) else project.dataset_of(LABELS, [])
-        dataset = project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
+        dataset = take(project)
         return dataset.keep_images([image.name.startswith(prefix) for image in dataset.images])
 
 

@@ -18,7 +18,7 @@ from labelstudio_lite.labels import Dataset, Kind, ShapeName, Shapes
 from labelstudio_lite.labels.edits import ClassChange, ClassOrderChange, Edit, ShapeChange, StatusChange
 from labelstudio_lite.labels.layers import LABELS, Area
 from labelstudio_lite.progress import Progress
-from labelstudio_lite.workflows.evaluate import as_imported, compare, on_equal_terms
+from labelstudio_lite.workflows.evaluate import compare, on_equal_terms
 from labelstudio_lite.workflows.project import review
 
 QUIET_AFTER_EDIT, QUIET_AFTER_SLIDER = 600, 150
@@ -187,7 +187,7 @@ class Live(QObject):
         def work(progress: Progress) -> list[Evaluation]:
             for layer in {choice.truth, *runs} - datasets.keys():
                 progress(0, 0, "Reading layers")
-                datasets[layer] = as_imported(project.dataset(layer), project)
+                datasets[layer] = project.dataset(layer).as_imported()
             truth = _from_score(datasets[choice.truth], cut)
             score = partial(
                 compare, protocol=choice.protocol, shape=choice.shape, any_threshold=True, progress=progress

@@ -80,8 +80,7 @@ def plan_import(project: Project, dataset: Dataset, layer: Layer, *, replace_sha
     dataset = _on_project_images(project, dataset)
     if predictions and dataset.unnamed_classes:
         true = [project.layers[LABELS], *(each for each in project.layers.values() if each.role == "truth")][-1]
-        truth = project.dataset(true.id, unfinished=True).replace(format=true.details.get("format", ""))
-        dataset = with_true_classes(truth, dataset)
+        dataset = with_true_classes(project.dataset(true.id, unfinished=True).as_imported(), dataset)
     dataset = with_class_names(dataset, project.classes)
     shapes = dataset.shapes
     ids = new_ids(len(shapes))[np.argsort(np.argsort(shapes.id, kind="stable"))]  # file order decides ties in scoring

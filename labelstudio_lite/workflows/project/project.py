@@ -149,9 +149,8 @@ class Project:
         """A layer's shapes on these images, whatever their status."""
         shapes, counts = self.store.shapes(layer, images)
         index = np.repeat(np.arange(len(images)), counts)
-        return Dataset.from_table(
-            map(self.record, images), self.classes, shapes, index, format="project", layer_id=layer
-        )
+        details = {"format": "project", "layer_id": layer, "layer_format": self.layers[layer].details.get("format", "")}
+        return Dataset.from_table(map(self.record, images), self.classes, shapes, index, **details)
 
     def apply(self, edit: Edit, *, undoable: bool = True, make_file: bool = True) -> None:
         if not edit:
