@@ -71,7 +71,6 @@ READERS = {
 }
 
 _BOX, _ROTATED, _POLYGON = Kind
-KIND_NAMES = {_BOX: "box", _ROTATED: "rotated box", _POLYGON: "polygon"}
 _yolo = partial(Writer, module="yolo", fractions=True, needs_val=True, plain_pictures=True)
 _masks = partial(Writer, module="masks", needs_size=True, regions=True)
 WRITERS = {

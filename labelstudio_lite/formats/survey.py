@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 
 from labelstudio_lite.formats.reading import unheld_of
-from labelstudio_lite.formats.registry import KIND_NAMES
 from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Kind
+from labelstudio_lite.labels.shapes import KIND_NAMES
 from labelstudio_lite.progress import Progress
 
 DUPLICATE_IOU = 0.95

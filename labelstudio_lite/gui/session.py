@@ -45,8 +45,8 @@ class Session(QObject):
     disk_changed = Signal()
     said = Signal(str)
     warned = Signal(str, dict)
-    import_requested = Signal(Path)
-    """A label file or folder was dropped on an open project."""
+    import_requested = Signal(list)
+    """These label files or folders were dropped together on an open project."""
     panel_requested = Signal(str)
     """Brings the tab of this title to the front."""
     theme_changed = Signal()

@@ -114,7 +114,9 @@ def is_dark() -> bool:
 def icon(name: str) -> QIcon:
     """A Material Design icon by name. It takes the colour of the theme's text."""
     _load_icon_font()
-    return _icons.setdefault(name, QIcon.fromTheme(name)) if name else QIcon()
+    if name and name not in _icons:
+        _icons[name] = QIcon.fromTheme(name)
+    return _icons[name] if name else QIcon()
 
 
 @cache

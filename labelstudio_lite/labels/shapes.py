@@ -29,6 +29,9 @@ class Kind(IntEnum):
         return cls[name.upper()]
 
 
+KIND_NAMES = {Kind.BOX: "box", Kind.ROTATED: "rotated box", Kind.POLYGON: "polygon"}
+
+
 class Flag(IntFlag):
     DIFFICULT = 1
     IGNORE = 2

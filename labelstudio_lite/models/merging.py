@@ -15,20 +15,13 @@ SEAM_MARGIN = 3.0
 """A detection that comes this many pixels near a seam may go on beyond it."""
 
 
-def iou(shapes: Shapes, first: Ints, others: Shapes, second: Ints) -> Floats:
-    """Of the true shapes, for pairs of rows."""
-    if (shapes.kind == Kind.POLYGON).any() or (others.kind == Kind.POLYGON).any():
-        return overlap.iou(shapes.geometry[first], others.geometry[second])
-    return overlap.iou(shapes.corners[first], others.corners[second])
-
-
 def suppress(shapes: Shapes, max_iou: float, groups: Ints | None = None) -> Ints:
     """Non-maximum suppression on the true shapes: the rows to keep, best first."""
     order = np.argsort(-shapes.score, kind="stable")
     ranked, groups = shapes[order], None if groups is None else groups[order]
     better, worse = overlap.candidate_pairs(ranked.bounds, ranked.bounds, groups, groups)
     better, worse = better[better < worse], worse[better < worse]
-    close = iou(ranked, better, ranked, worse) > max_iou
+    close = overlap.iou(ranked.regions[better], ranked.regions[worse]) > max_iou
     keep = np.ones(len(order), dtype=bool)
     for winner, loser in sorted(zip(better[close].tolist(), worse[close].tolist(), strict=True)):
         if keep[winner]:

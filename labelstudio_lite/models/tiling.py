@@ -54,8 +54,7 @@ def detect(
         shapes = at(1)
     shapes = moved(shapes[shapes.score >= settings.min_score], (1, 1), origin)
     if region:
-        centres = shapes.corners.mean(axis=1)
-        shapes = shapes[((centres >= region[:2]) & (centres <= region[2:])).all(axis=1)]
+        shapes = shapes[shapes.centred_in([region])]
     shapes = shapes[np.argsort(-shapes.score, kind="stable")].as_kind(Kind.named(settings.shape or info.shape))
     return shapes.replace(id=np.arange(len(shapes)), origin=Origin.PREDICTED)
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from labelstudio_lite.formats.registry import WRITERS, known_name
 from labelstudio_lite.geometry.arrays import Bools
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
 from labelstudio_lite.labels.edits import ShapeChange
+from labelstudio_lite.labels.shapes import KIND_NAMES
 from labelstudio_lite.models.detector import Settings
 from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.journal import Journal
@@ -24,7 +26,7 @@ from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans
 from labelstudio_lite.workflows.sources import PathArg, Source, load
 
-SHAPE_NOUNS: dict[ShapeName, str] = {"box": "box", "rotated": "rotated box", "polygon": "polygon"}
+SHAPE_NOUNS: dict[ShapeName, str] = {name: KIND_NAMES[Kind.named(name)] for name in get_args(ShapeName)}
 
 
 @dataclass

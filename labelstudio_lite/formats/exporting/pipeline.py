@@ -17,9 +17,10 @@ from labelstudio_lite.formats.exporting.pictures import make_plain, write_pictur
 from labelstudio_lite.formats.exporting.splits import with_split
 from labelstudio_lite.formats.exporting.tiles import tiled
 from labelstudio_lite.formats.reading import JOINED, unheld_of
-from labelstudio_lite.formats.registry import KIND_NAMES, WRITERS, Writer, known_name
+from labelstudio_lite.formats.registry import WRITERS, Writer, known_name
 from labelstudio_lite.labels import Dataset, Flag, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.labels.shapes import KIND_NAMES
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted, examples
 

@@ -13,7 +13,8 @@ from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.picker import Entry, Picker
 from labelstudio_lite.gui.session import Session
-from labelstudio_lite.labels import Flag, Kind, Shapes
+from labelstudio_lite.labels import Flag, Shapes
+from labelstudio_lite.labels.shapes import KIND_NAMES
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import review
 
@@ -25,7 +26,6 @@ FLAGS = {
     Flag.OCCLUDED: "Occluded",
     Flag.TRUNCATED: "Truncated",
 }
-KINDS = {Kind.BOX: "box", Kind.ROTATED: "rotated box", Kind.POLYGON: "polygon"}
 
 
 class Editing:
@@ -71,7 +71,7 @@ class Editing:
         head = operations.heading_turned
         yield change("flip", "Flip heading", partial(head, quarters=2), "B", menu="Shape:turn")
         yield change("next-side", "Head to the next side", partial(head, quarters=1), "Shift+B", menu="Shape:turn")
-        for kind, name in KINDS.items():
+        for kind, name in KIND_NAMES.items():
             convert = partial(Shapes.as_kind, kind=kind)
             yield change(f"to-{kind.name.lower()}", f"Convert to {name}", convert, menu="Shape:kind")
         yield change("merge", "Merge into one polygon", operations.merged, "Ctrl+M", menu="Shape:outline")

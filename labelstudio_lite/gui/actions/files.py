@@ -93,8 +93,9 @@ class Files(QObject):
             self.open(first)
             self._dropped_too = [path for path in labels if path != first]
             return
-        for path in labels:
-            (self._open_or_import if places.is_project_file(path) else self._session.import_requested.emit)(path)
+        for file in filter(places.is_project_file, labels):
+            self._open_or_import(file)
+        self._session.import_requested.emit([path for path in labels if not places.is_project_file(path)])
 
     def leave_project(self) -> bool:
         """Whether it could be closed, which it cannot while edits exist only in memory, unless the person insists."""
@@ -185,7 +186,7 @@ class Files(QObject):
         if choice == "Open it":
             self.open(file)
         elif choice:
-            self._session.import_requested.emit(file)
+            self._session.import_requested.emit([file])
 
     def _start_folder(self) -> str:
         return str(next((folder.parent for folder in self.recent()), Path.home()))

@@ -34,7 +34,6 @@ class DatasetPanel(QWidget):
         self._session = session
         self._job: Job | None = None
         self._stale = True
-        self._dropped: list[Path] = []
         self._shown: tuple[int, list[Mistake]] = (LABELS, [])
         self.layer, self.headline, self.details = QComboBox(), widgets.label(), widgets.label("", "muted", wrap=True)
         self.layer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -69,7 +68,7 @@ class DatasetPanel(QWidget):
         session.edited.connect(self._outdate)
         session.opened.connect(self._reset)
         session.closing.connect(self._timer.stop)
-        session.import_requested.connect(self._collect)
+        session.import_requested.connect(self._import_dropped)
         self._show(LABELS, None)
 
     def commands(self) -> list[Command]:
@@ -93,14 +92,7 @@ class DatasetPanel(QWidget):
         if self._stale:
             self._count()
 
-    def _collect(self, path: Path) -> None:
-        """The files of one drop arrive one by one, and may together be one label set."""
-        if not self._dropped:
-            QTimer.singleShot(0, self, self._import_dropped)
-        self._dropped.append(path)
-
-    def _import_dropped(self) -> None:
-        paths, self._dropped = self._dropped, []
+    def _import_dropped(self, paths: list[Path]) -> None:
         for dropped in gather(paths):
             self.start_import(dropped)
 

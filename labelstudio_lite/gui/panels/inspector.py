@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QGridLayout,
 from labelstudio_lite.editing import operations
 from labelstudio_lite.geometry.boxes import AngleConvention, in_convention
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.actions.editing import FLAGS, KINDS
+from labelstudio_lite.gui.actions.editing import FLAGS
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels import Flag, Kind, Origin, Shapes
+from labelstudio_lite.labels.shapes import KIND_NAMES
 
 CONVENTIONS: dict[AngleConvention, str] = {
     "heading": "Heading (−180°, 180°]",
@@ -108,7 +109,7 @@ class Inspector(QWidget):
             return f"{len(shapes):,} shapes" if len(shapes) else "Nothing is selected"
         kind, score = Kind(shapes.kind[0]), shapes.score[0]
         parts = [
-            KINDS[kind].capitalize(),
+            KIND_NAMES[kind].capitalize(),
             ORIGINS[Origin(shapes.origin[0])] if np.isnan(score) else f"score {score:.2f}",
         ]
         return " · ".join(parts + ["crosses itself"] * (not shapes.geometry[0].is_valid))
