@@ -13,6 +13,10 @@ from .labels import Shapes as Shapes
 from .workflows.convert import export as export
 from .workflows.convert import info as info
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.gpu import GpuStatus as GpuStatus
+from .workflows.gpu import disable_gpu as disable_gpu
+from .workflows.gpu import enable_gpu as enable_gpu
+from .workflows.gpu import gpu_status as gpu_status
 from .workflows.prelabel import predict as predict
 from .workflows.sources import import_labels as import_labels
 from .workflows.sources import load as load

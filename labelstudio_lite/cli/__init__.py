@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": ("predict", "Run a detector on pictures."),
     "tighten": ("tighten", "Turn upright boxes into rotated boxes or polygons that fit their objects."),
     "train": ("train", "Train a detector on labelled pictures."),
+    "gpu": ("gpu", "Let models use an NVIDIA card, or go back."),
     "doctor": ("doctor", "Check versions, Qt and the device, and run one real detection."),
 }
 

@@ -1,22 +1,16 @@
 """Checking that this installation works."""
 
 import platform
-import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
-
-from PIL import Image
 
 from labelstudio_lite import __version__
 from labelstudio_lite.errors import Error
-from labelstudio_lite.labels import ImageRecord, Shapes
 from labelstudio_lite.models import running
 from labelstudio_lite.models.worker.client import Worker
-from labelstudio_lite.scenes import generate_scene
-from labelstudio_lite.workflows.project.review import already_labelled
+from labelstudio_lite.workflows import self_test
+from labelstudio_lite.workflows.gpu import gpu_status
 
 LIBRARIES = ("numpy", "opencv-python-headless", "PySide6-Essentials", "shapely", "onnxruntime", "transformers")
 
@@ -42,21 +36,7 @@ def doctor() -> Iterator[Check]:
             facts = running.machine(worker)
             yield from (Check(name, facts[name]) for name in ("torch", "torchvision"))
             yield Check("Device", f"{facts['device']}, {facts['precision']}")
-            yield _detection(worker)
+            yield Check("GPU", gpu_status(worker=worker).advice)
+            yield Check("Detection", *self_test.detection(worker))
         except Error as error:
             yield Check("Models", str(error), ok=False)
-
-
-def _detection(worker: Worker) -> Check:
-    scene, recipe = generate_scene(3, (640, 640), 36), running.Recipe()
-    threshold = running.describe(worker, recipe.choice).threshold
-    with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(scene.pixels).save(file := Path(folder, "scene.png"))
-        began = time.monotonic()
-        [found] = running.detect_images(worker, recipe, [ImageRecord(file.name, file=file)])
-    if found.shapes is None:
-        raise Error(found.note)
-    truth = Shapes.rotated(scene.corners, scene.labels)
-    hits = already_labelled(truth, found.shapes[found.shapes.score >= threshold]).sum()
-    text = f"starter found {hits} of {len(truth)} vehicles in a generated scene, in {time.monotonic() - began:.1f} s"
-    return Check("Detection", text, ok=hits >= 0.7 * len(truth))

@@ -13,6 +13,7 @@ from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.model.assist_panel import AssistPanel
 from labelstudio_lite.gui.model.chooser import ModelChooser
 from labelstudio_lite.gui.model.class_map import ClassMap
+from labelstudio_lite.gui.model.gpu import GpuOffer
 from labelstudio_lite.gui.model.options import Corrections, Options, Section
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.models import catalog, running
@@ -33,6 +34,7 @@ class ModelPanel(QWidget):
         self._newest: int | None = None
         self.chooser, self.options, self.corrections = ModelChooser(session), Options(), Corrections()
         self.classes, self.assist = ClassMap(session), AssistPanel(session)
+        self.gpu = GpuOffer(session, self.worker)
         self.about, self.assumed = (widgets.label(style="muted", wrap=True) for _ in range(2))
         self.message, self.device, self._doing = widgets.label(wrap=True), widgets.Line("muted"), widgets.Line()
         self.message.setMinimumWidth(1)  # a long path must not widen the panel
@@ -61,12 +63,13 @@ class ModelPanel(QWidget):
                 self.about,
                 self._download,
                 self.device,
+                self.gpu,
                 widgets.row(first, second),
                 widgets.row(third, fourth),
                 self._progress,
                 self.message,
                 self._class_section,
-                Section("Options", self.options),
+                Section("Options", widgets.holding(widgets.column(self.options, self.gpu.removal))),
                 self._checkpoint,
                 self.assist,
                 None,
@@ -77,6 +80,7 @@ class ModelPanel(QWidget):
         self.classes.changed.connect(lambda: self.chooser.remember("classes", self.classes.mapping))
         self.options.changed.connect(self._options_changed)
         self.corrections.changed.connect(self._options_changed)
+        self.gpu.changed.connect(self._ask)
         session.jobs.changed.connect(self._show_job)
         session.image_changed.connect(self._show_job)
         session.opened.connect(self._follow_run)
@@ -175,6 +179,7 @@ class ModelPanel(QWidget):
         self._asking = self.session.jobs.start("", work, self._show_preview, self._cannot_load)
 
     def _show_preview(self, preview: ModelInfo | str) -> None:
+        self.gpu.check()
         self._show_info(None if isinstance(preview, str) else preview)
         if isinstance(preview, str):
             self.device.show_text(f"Runs on {preview}")
@@ -200,6 +205,7 @@ class ModelPanel(QWidget):
         self._checkpoint.header.setChecked(bool(info and info.assumed) or self._checkpoint.header.isChecked())
 
     def _cannot_load(self, error: Exception) -> None:
+        self.gpu.check()
         self._show_info(None)
         self.device.show_text("Not available")
         self._tell(

@@ -10,11 +10,13 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import IO, Any, Self
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.models.errors import Unavailable, WorkerDied
+from labelstudio_lite.models.gpu import environment
 from labelstudio_lite.models.worker import server
 from labelstudio_lite.progress import Progress, silent
 
@@ -35,15 +37,21 @@ ENVIRONMENT = {
     "GOMP_SPINCOUNT": "10000",
 }
 Message = tuple[str, Any]
+_workers: "weakref.WeakValueDictionary[int, Worker]" = weakref.WeakValueDictionary()
 
 
 class Worker:
     """A process that starts on first use, runs one job at a time, and starts anew if it has died."""
 
-    def __init__(self, python: str | os.PathLike[str] | None = None) -> None:
-        self.python = os.fspath(python or os.environ.get(PYTHON_VARIABLE) or sys.executable)
+    def __init__(self, python: str | os.PathLike[str] | None = None, *, packages: Path | None = None) -> None:
+        """`packages` is a folder to import from first. With no other Python named, it is the GPU set-up's."""
+        chosen = python or os.environ.get(PYTHON_VARIABLE)
+        self.python = os.fspath(chosen or sys.executable)
+        self._packages, self._follows_gpu = packages, not (chosen or packages)
+        self._broken: Path | None = None
         self._process: _Process | None = None
         self._turn = threading.Lock()
+        _workers[id(self)] = self
 
     def __enter__(self) -> Self:
         return self
@@ -70,10 +78,15 @@ class Worker:
         finally:
             self._turn.release()
 
+    def _wanted_packages(self) -> Path | None:
+        packages = environment.current() if self._follows_gpu else self._packages
+        return None if packages == self._broken else packages
+
     def _converse(self, target: str, arguments: dict[str, Any], progress: Progress) -> Generator[Any]:
-        if self._process is None or self._process.popen.poll() is not None:
+        packages = self._wanted_packages()
+        if self._process is None or self._process.popen.poll() is not None or self._process.packages != packages:
             self.close()
-            self._process = _Process(self.python)
+            self._process = _Process(self.python, packages)
         process, state = self._process, (0.0, 0.0, "Starting the model process")
         # Pickled apart, so that a library which is missing there fails the job, not the pipe.
         process.send((target, pickle.dumps(arguments, server.PICKLE_PROTOCOL)))
@@ -92,19 +105,40 @@ class Worker:
             raise content
         if kind == "done":
             return
+        closed = self._process is not process
         self.close()  # after an unforeseen failure, CUDA or a half-imported torch may be in any state
         if kind == "failed":
             raise Error(f"The model failed: {content}")
         if kind == "died":
             raise WorkerDied(f"the model process ended unexpectedly ({content})")
+        if packages and self._follows_gpu and not closed:  # the program's own PyTorch may still work
+            self._broken = packages
+            yield from self._converse(target, arguments, progress)
+            return
+        if packages:
+            raise Unavailable(f"The GPU’s PyTorch does not start ({content}).")
         raise Unavailable(
             f"Models cannot run, because PyTorch does not start ({content}). To repair it, run: "
             f'"{self.python}" -m pip install --force-reinstall torch torchvision'
         )
 
 
+def close_outdated() -> None:
+    """End the idle workers whose packages are no longer the ones switched on, so that those can be deleted."""
+    for reference in _workers.valuerefs():
+        if (worker := reference()) and worker._turn.acquire(blocking=False):
+            try:
+                if (process := worker._process) and process.packages != worker._wanted_packages():
+                    worker.close()
+            finally:
+                worker._turn.release()
+
+
 class _Process:
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, packages: Path | None) -> None:
+        self.packages, variables = packages, os.environ | ENVIRONMENT
+        if packages:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(packages), variables.get("PYTHONPATH")]))
         log = tempfile.TemporaryFile()  # noqa: SIM115 - closed when the process has ended
         try:
             self.popen = subprocess.Popen(
@@ -112,7 +146,7 @@ class _Process:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=os.environ | ENVIRONMENT,
+                env=variables,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
         except OSError as error:
@@ -121,7 +155,8 @@ class _Process:
         self.messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         reader = threading.Thread(target=_read, args=(self.popen, log, self.messages), daemon=True)
         reader.start()
-        self.end = weakref.finalize(self, _end, self.popen, reader)
+        release = environment.hold(packages) if packages else lambda: None
+        self.end = weakref.finalize(self, _end, self.popen, reader, release)
 
     def send(self, message: object) -> None:
         with contextlib.suppress(OSError, ValueError):  # it has died, and the reader will say how
@@ -159,10 +194,11 @@ def _read(popen: subprocess.Popen[bytes], log: IO[bytes], messages: queue.Simple
     messages.put(("died" if started else "unavailable", ": ".join([f"exit code {code}", *last_words])))
 
 
-def _end(popen: subprocess.Popen[bytes], reader: threading.Thread) -> None:
+def _end(popen: subprocess.Popen[bytes], reader: threading.Thread, release: Callable[[], None]) -> None:
     assert popen.stdin
     popen.kill()
     with contextlib.suppress(OSError):
         popen.stdin.close()
     if reader is not threading.current_thread():
         reader.join(5)
+    release()

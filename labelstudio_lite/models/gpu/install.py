@@ -1,0 +1,94 @@
+"""Having uv put torch and torchvision into a folder."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from importlib import metadata
+from pathlib import Path
+
+import uv
+
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.models.gpu import card, environment
+from labelstudio_lite.progress import Progress
+
+BACKENDS = {
+    "auto": "Automatic",
+    "cu130": "CUDA 13.0 (driver 580 or later)",
+    "cu128": "CUDA 12.8",
+    "cu126": "CUDA 12.6 (also for GTX 9 and 10 cards)",
+}
+"""Those that the window lists. Any other of uv's CUDA names works too."""
+SHARED = ("numpy", "pillow", "filelock", "fsspec", "jinja2", "networkx", "setuptools", "sympy", "typing-extensions")
+"""What every torch needs, and so the program has. A second copy would hide the program's own, also after an upgrade."""
+
+
+def source(backend: str, wheels: Path | None) -> list[str]:
+    """uv's arguments for what to install, and from where."""
+    if not re.fullmatch(r"auto|cu\d{3}", backend):
+        raise Error(f"There is no CUDA build called {backend}. Choose one of {', '.join(BACKENDS)}.")
+    torch = "torch>={}.{}".format(*environment.OLDEST_TORCH)
+    if wheels is None:
+        backend = "cu126" if backend == "auto" and card.predates_cuda_13() else backend
+        # A later release than the program's own might not suit the program's other libraries.
+        newest = metadata.version("torch").partition("+")[0]
+        return [f"{torch},<={newest}", "torchvision", f"--torch-backend={backend}"]
+    if backend != "auto":
+        raise Error("Choose a CUDA build to download, or a folder of wheels, but not both.")
+    if not wheels.is_dir():
+        raise InputError(wheels, "there is no such folder")
+    for name in ("torch", "torchvision"):
+        if not any(wheels.glob(f"{name}-*.whl")):
+            raise InputError(wheels, f"this folder holds no wheel of {name} ({name}-….whl)")
+    # As a URL, because uv would split a path at its commas.
+    return [torch, "torchvision", "--offline", "--no-index", f"--find-links={wheels.resolve().as_uri()}"]
+
+
+def install(folder: Path, source: list[str], progress: Progress) -> None:
+    """Nothing is written outside `folder`, and no package's build script is run."""
+    (work := folder / ".uv").mkdir()
+    (work / "shared.txt").write_text("\n".join(SHARED), "utf-8")
+    command = [uv.find_uv_bin(), "pip", "install", *source, f"--python={sys.executable}", f"--target={folder}"]
+    command += ["--excludes=shared.txt", "--cache-dir=cache", "--link-mode=hardlink"]
+    command += ["--no-build", "--no-config", "--no-python-downloads", "--color=never"]
+    variables = {name: value for name, value in os.environ.items() if name not in ("UV_TORCH_BACKEND", "UV_NO_CACHE")}
+    with (work / "log").open("wb") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=work,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            creationflags=card.NO_WINDOW,
+        )
+    try:
+        _follow(process, work / "cache", progress)
+    finally:
+        process.kill()
+        process.wait()
+    if process.returncode:
+        raise Error(f"PyTorch could not be installed. {_cause(work / 'log') or f'uv ended with {process.returncode}.'}")
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def _follow(process: subprocess.Popen[bytes], cache: Path, progress: Progress) -> None:
+    """uv draws its bars only on a terminal, but it unpacks wheels as they arrive."""
+    text, measured = "Installing PyTorch", time.monotonic()
+    while process.poll() is None:
+        progress(0, 0, text)
+        time.sleep(0.1)
+        if time.monotonic() > measured + 1:
+            text = f"Installing PyTorch: {environment.size_text(environment.size(cache))} so far"
+            measured = time.monotonic()
+
+
+def _cause(log: Path) -> str:
+    """uv's complaint on one line, without the steps before it or its hints about its own options."""
+    said = log.read_text("utf-8", "replace")
+    complaint = re.split(r"^\s*(?:error:|×)", said, maxsplit=1, flags=re.M)[-1]
+    words = re.sub(r"[├╰│─▶]", " ", re.split(r"^\s*hint:", complaint, flags=re.M)[0]).split()
+    return " ".join(words)[:600]
