@@ -11,11 +11,11 @@ from types import TracebackType
 
 import PySide6
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from labelstudio_lite import paths
 from labelstudio_lite.errors import Error
-from labelstudio_lite.gui import theme
 from labelstudio_lite.gui.window import TITLE, Window
 
 PANELS_AFTER_MILLISECONDS = 400
@@ -28,8 +28,9 @@ def run(path: Path | None = None, *, demo: bool = False) -> None:
         raise Error("There is no display to open the window on. `labelstudio-lite --help` lists what works without.")
     app = QApplication.instance() or QApplication([TITLE])
     app.setApplicationName(paths.APP_NAME)
+    QApplication.setDesktopFileName(paths.APP_NAME)  # Wayland takes the icon from there
+    QApplication.setWindowIcon(QIcon(str(paths.resource("icon.svg"))))
     window = Window()
-    window.setWindowIcon(theme.icon("quadcopter"))
     _catch_exceptions(window)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     path = path or next((folder for folder in window.files.recent()[:1] if folder.is_dir() and not demo), None)
