@@ -31,7 +31,7 @@ class GpuStatus:
     @property
     def advice(self) -> str:
         """`text`, with the commands that apply."""
-        enable = " To set it up, run: labelstudio-lite gpu enable" * self.can_enable
+        enable = f" To set it up{' again' * self.enabled}, run: labelstudio-lite gpu enable" * self.can_enable
         kind = "The GPU set-up is switched on, and takes" if self.enabled else "An unused GPU set-up takes"
         disk = f" {kind} {environment.size_text(self.size)}, which `labelstudio-lite gpu disable` frees."
         return self.text + disk * bool(self.size) + enable

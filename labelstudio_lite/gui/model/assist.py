@@ -75,9 +75,12 @@ class Assistant(QObject):
         """Its `model`, `device` or `shape`."""
         self.session.settings.set(f"outline {setting}", value)
         if setting != "shape":
-            self._unload()
-            self._look_soon()
+            self.reload()
         self.session.state_changed.emit()
+
+    def reload(self) -> None:
+        self._unload()
+        self._look_soon()
 
     def prompt_of(self, shape: Shapes) -> Prompt | None:
         """The clicks that made a shape, while it is as they made it."""

@@ -23,11 +23,13 @@ class GpuDialog(Dialog):
         self.download, self.offline = QRadioButton("Download"), QRadioButton("From a folder")
         self.backend = choice(BACKENDS)
         self.folder = QLineEdit(placeholderText="Wheels of torch and torchvision, for use offline")
+        for radio in (self.download, self.offline):  # level with their fields
+            radio.setMinimumHeight(self.backend.sizeHint().height())
         self.form.addRow("Card", widgets.label(card))
         self.form.addRow(self.download, self.backend)
         self.form.addRow(self.offline, widgets.row(self.folder, widgets.button("Browse…", self._browse)))
         about = (
-            "This installs a CUDA build of PyTorch for you alone, which takes up to 6 GB of disk. You can go on "
+            "This installs a CUDA build of PyTorch for you alone, which takes about 6 GB of disk. You can go on "
             "working meanwhile. It is switched on only after it has passed a test on the card."
         )
         self.start = self.arrange([widgets.label(about, "muted", wrap=True)], "Enable GPU", self._start)
@@ -69,7 +71,7 @@ class GpuOffer(QWidget):
         self.text, self.outcome = widgets.label(wrap=True), widgets.label(style="muted", wrap=True)
         for label in (self.text, self.outcome):
             label.setMinimumWidth(1)
-        self.enable_button = widgets.button("Enable GPU…", self._ask, icon="expansion-card")
+        self.enable_button = widgets.button("Enable GPU…", self._ask)
         self.cancel_button, self._doing = widgets.button("Cancel", self.cancel), widgets.Line()
         bar = QProgressBar(textVisible=False, maximum=0)
         self._progress = widgets.holding(widgets.column(self._doing, widgets.row(bar, self.cancel_button), spacing=2))

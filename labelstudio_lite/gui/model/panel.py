@@ -81,6 +81,7 @@ class ModelPanel(QWidget):
         self.options.changed.connect(self._options_changed)
         self.corrections.changed.connect(self._options_changed)
         self.gpu.changed.connect(self._ask)
+        self.gpu.changed.connect(self.assist.assistant.reload)
         session.jobs.changed.connect(self._show_job)
         session.image_changed.connect(self._show_job)
         session.opened.connect(self._follow_run)
