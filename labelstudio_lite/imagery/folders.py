@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import msgspec
 
+from labelstudio_lite.errors import Error
 from labelstudio_lite.labels.dataset import IMAGE_SUFFIXES
 
 RECORD = ".labelstudio-lite-export"
@@ -61,3 +62,10 @@ def walk_files(folder: Path) -> Iterator[str]:
 def list_images(folder: Path) -> list[str]:
     """The pictures below `folder`, in natural order."""
     return sorted(filter(is_image, walk_files(folder)), key=natural_key)
+
+
+def common_folder(folders: Collection[Path]) -> Path:
+    """The smallest folder that holds all of these."""
+    if len(drives := sorted({folder.drive.upper() for folder in folders})) > 1:
+        raise Error(f"The pictures lie on several drives ({', '.join(drives)}). Copy them to one.")
+    return Path(os.path.commonpath(list(folders)))

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from pathlib import Path
-from tempfile import TemporaryFile
+from uuid import uuid4
 
 from labelstudio_lite import paths
 
@@ -38,8 +38,10 @@ def project_above(folder: Path) -> Path | None:
 
 def new_project_file(folder: Path) -> Path:
     """In the folder itself, unless that is read-only."""
+    # Permission bits say little about shares and Windows, where `tempfile` would try new names for ever.
     try:
-        TemporaryFile(dir=folder).close()  # permission bits say little about shares and Windows
+        (trial := folder / f".{uuid4().hex}.partial").touch()
+        trial.unlink()
     except OSError:
         file = _pointer(folder).with_suffix(SUFFIX)
         point_to(folder, file)

@@ -112,7 +112,7 @@ def _pictures(images: Source | Sequence[PathArg]) -> list[ImageRecord]:
         records = list(load(images, unfinished=True).images)
     else:
         files = list(dict.fromkeys(Path(file).absolute() for file in images))
-        top = os.path.commonpath([file.parent for file in files] or [Path()])
+        top = imagery.common_folder([file.parent for file in files] or [Path()])
         records = [ImageRecord(file.relative_to(top).as_posix(), file=file) for file in files]
     if not records:
         raise Error("There are no pictures to run the model on.")

@@ -1,10 +1,12 @@
+from pathlib import PureWindowsPath
+
 import numpy as np
 import pytest
 import rasterio
 from PIL import Image, ImageOps
 
 from labelstudio_lite import imagery
-from labelstudio_lite.errors import InputError
+from labelstudio_lite.errors import Error, InputError
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -55,3 +57,9 @@ def test_listing_is_natural_and_skips_hidden_files(tmp_path):
 
 def test_dji_multi_picture_file_opens(data):
     assert imagery.load(data / "aerial_cars/DJI_0019.JPG").shape == (2250, 4000, 3)
+
+
+def test_pictures_on_two_drives_have_no_common_folder(tmp_path):
+    assert imagery.common_folder([tmp_path / "a/b", tmp_path / "ab"]) == tmp_path
+    with pytest.raises(Error, match=r"several drives \(C:, D:\)"):
+        imagery.common_folder([PureWindowsPath("c:/a"), PureWindowsPath("D:/a"), PureWindowsPath("C:/b")])

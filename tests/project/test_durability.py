@@ -217,11 +217,11 @@ def test_backups_rotate(folder, draw):
 
 
 def test_opening_writes_nothing_and_a_read_only_folder_is_stored_elsewhere(folder, draw, monkeypatch):
-    def refuse(**_):
+    def refuse(_):
         raise PermissionError
 
     open_project(folder).close()
-    monkeypatch.setattr("labelstudio_lite.store.places.TemporaryFile", refuse)
+    monkeypatch.setattr("pathlib.Path.touch", refuse)
     with open_project(folder) as project:
         draw(project)
     assert sorted(file.name for file in folder.iterdir()) == ["a.png", "b.png", "c.png"]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
-from labelstudio_lite import formats
+from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats import LabelSet
 from labelstudio_lite.labels import Dataset
@@ -106,4 +106,4 @@ def _folder_with_pictures(folder: Path, dataset: Dataset) -> Path:
     parents = {image.file.parent for image in dataset.images if image.file}
     if all(parent.is_relative_to(folder) for parent in parents):
         return folder
-    return Path(os.path.commonpath(parents))
+    return imagery.common_folder(parents)
