@@ -36,8 +36,8 @@ def build(product: Product, *, quick: bool) -> list[Path]:
 
     say(f"Compressing {size_of(root) / 1e6:.0f} MB, twice")
     deb, archive = package.parent / product.deb, package.parent / product.archive
-    run("dpkg-deb", "--root-owner-group", *(["-Zzstd", "-z1"] if quick else ["-Zxz", "-z3"]), "--build", package, deb)
-    options = ["--owner=0", "--group=0", "--sort=name", f"--use-compress-program=xz -T0 -{0 if quick else 3}"]
+    run("dpkg-deb", "--root-owner-group", "-Zzstd", f"-z{1 if quick else 12}", "--build", package, deb)
+    options = ["--owner=0", "--group=0", "--sort=name", f"--use-compress-program=xz -T0 -{0 if quick else 2}"]
     run("tar", *options, "-cf", archive, "-C", root.parent, root.name)
     return [Path(shutil.move(file, DIST / file.name)) for file in (deb, archive)]
 

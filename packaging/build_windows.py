@@ -1,5 +1,6 @@
 """The Windows installer."""
 
+import io
 import re
 import shutil
 import sys
@@ -73,7 +74,8 @@ def _add_command(root: Path) -> None:
     """The launcher that pip makes, alone in its folder so that Python itself stays off the user's PATH."""
     site = tool("python").parents[1] / f"lib/python{PYTHON}/site-packages"
     (command := root / f"bin/{NAME}.exe").parent.mkdir()
-    command.write_bytes((site / "distlib/t64.exe").read_bytes() + b"#!<launcher_dir>\\..\\python.exe -I\r\n")
-    with zipfile.ZipFile(command, "a") as script:
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as script:
         script.writestr("__main__.py", "from labelstudio_lite_launch import main\nraise SystemExit(main())\n")
+    shebang = b"#!<launcher_dir>\\..\\python.exe -I\r\n"
+    command.write_bytes((site / "distlib/t64.exe").read_bytes() + shebang + archive.getvalue())
     shutil.copy(next(site.glob("distlib-*/**/LICENSE.txt")), root / "licences/distlib.txt")

@@ -10,6 +10,13 @@ from targets import WINDOWS
 from tools import ROOT, WORK, linked_copy, run
 
 SHARED = ROOT.parent / "shared"
+NO_SYMLINKS = """
+import os
+def symlink(*_, **__):
+    raise OSError(22, "A required privilege is not held by the client", None, 1314)
+os.symlink = symlink
+"""
+"""Windows refuses an ordinary user in this way. Wine makes no link either, but says that it has."""
 
 
 def test(product: Product, arguments: list[str]) -> int:
@@ -17,6 +24,7 @@ def test(product: Product, arguments: list[str]) -> int:
     # pytest-qt would want a part of Qt that is trimmed.
     runtime.install_wheels(WINDOWS, python, *(name for name in product.test_dependencies if name != "pytest-qt"))
     (python / WINDOWS.site / "source.pth").write_text(f"Z:{HOME}/source\n", encoding="utf-8")
+    (python / WINDOWS.site / "sitecustomize.py").write_text(NO_SYMLINKS, encoding="utf-8")
     system = wine.start("tests", 83)
     system.share(python, "/python")
     if SHARED.is_dir():
