@@ -100,6 +100,7 @@ def test_a_picture_that_claims_a_vast_size_is_not_tiled(out):
 
 def test_pycocotools_keeps_every_object(awkward, out):
     export(awkward, out, "coco")
+    assert (out / "annotations.json").read_bytes().isascii()  # as it must be for pycocotools on Windows
     coco = COCO(out / "annotations.json")
     assert (len(coco.imgs), len(coco.anns), list(coco.cats)) == (5, 8, [1, 2, 3, 4, 5])
     assert all((out / "images" / image["file_name"]).is_file() for image in coco.imgs.values())

@@ -1,5 +1,7 @@
 """COCO instances and results lists. A rotated box is its four corners as a polygon, marked in `attributes`."""
 
+import json
+import re
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -70,6 +72,13 @@ def image_entries(dataset: Dataset, ids: list[int | str]) -> list[dict[str, Any]
     ]
 
 
+def ascii_json(value: object) -> bytes:
+    """pycocotools reads a file in the system's encoding, which on Windows is not UTF-8."""
+    if (data := msgspec.json.encode(value)).isascii():
+        return data
+    return re.sub(rb"[\x80-\xff]+", lambda letters: json.dumps(letters[0].decode())[1:-1].encode(), data)
+
+
 def write(job: Writing) -> None:
     dataset, results = job.dataset, job.format == "coco-results"
     ids, categories = image_ids(dataset), category_ids(dataset)
@@ -87,12 +96,12 @@ def write(job: Writing) -> None:
             if not results:
                 images = [entries[index] for index in np.flatnonzero(chosen)]
                 head = {"info": {}, "licenses": [], "categories": classes, "images": images}
-                file.write(msgspec.json.encode(head)[:-1] + b',\n"annotations":')
+                file.write(ascii_json(head)[:-1] + b',\n"annotations":')
             file.write(b"[")
             for index, chunk in enumerate(
                 _annotations(job, np.flatnonzero(chosen[dataset.image_index]), ids, categories)
             ):
-                file.write(b"," * bool(index) + msgspec.json.encode(chunk)[1:-1])
+                file.write(b"," * bool(index) + ascii_json(chunk)[1:-1])
             file.write(b"]\n" if results else b"]}\n")
 
 

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import msgspec
 import numpy as np
 import shapely
 from hotcoco import mask as rle
@@ -13,7 +12,7 @@ from PIL import Image
 from labelstudio_lite.errors import Error
 from labelstudio_lite.formats.exporting.job import Writing, joined
 from labelstudio_lite.formats.exporting.pictures import encoded
-from labelstudio_lite.formats.writers.coco import category_ids, image_entries, image_ids
+from labelstudio_lite.formats.writers.coco import ascii_json, category_ids, image_entries, image_ids
 from labelstudio_lite.geometry import cutting
 from labelstudio_lite.geometry.masks import rasterise
 from labelstudio_lite.imagery.loading import MAX_PIXELS
@@ -104,4 +103,4 @@ def _write_index(job: Writing, entries: list[dict[str, Any]], numbers: list[int]
             "annotations": [entries[i] for i in chosen],
             "categories": classes,
         }
-        job.output.write(f"{stem}_{split}.json" if split else f"{stem}.json", msgspec.json.encode(content))
+        job.output.write(f"{stem}_{split}.json" if split else f"{stem}.json", ascii_json(content))
