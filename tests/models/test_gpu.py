@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +12,11 @@ import pytest
 
 import labelstudio_lite as lsl
 from labelstudio_lite import cli
+from labelstudio_lite.models import running
 from labelstudio_lite.models.gpu import card, environment, install
 from labelstudio_lite.models.worker.client import PYTHON_VARIABLE, Worker
 from labelstudio_lite.workflows import gpu, self_test
+from labelstudio_lite.workflows.doctor import doctor
 from tests.models import fake_gpu
 
 OWN, FIRST, SECOND = "2.14.1+cpu", "2.14.0+cu130", "2.13.0+cu126"
@@ -191,3 +194,10 @@ def test_the_command(wheels, tmp_path, monkeypatch, capsys):
     assert "was freed" in run("disable")[1]
     fake_gpu.plug_in(monkeypatch, driver="470.256.02")
     assert "470 is too old" in run("enable")[1]
+
+
+def test_doctor_reports_it(wheels, monkeypatch):
+    monkeypatch.setattr(running, "machine", lambda worker: defaultdict(str))
+    lsl.enable_gpu(wheels=wheels)
+    check = next(check for check in doctor() if check.name == "GPU")
+    assert f"{FIRST} can use NVIDIA" in check.text and "switched on" in check.text

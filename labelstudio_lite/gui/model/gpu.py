@@ -34,7 +34,8 @@ class GpuDialog(Dialog):
         )
         self.start = self.arrange([widgets.label(about, "muted", wrap=True)], "Enable GPU", self._start)
         self.download.toggled.connect(self._refresh)
-        self.folder.textChanged.connect(lambda: (self.offline.setChecked(True), self._refresh()))
+        self.folder.textChanged.connect(lambda: self.offline.setChecked(True))
+        self.folder.textChanged.connect(self._refresh)
         self.download.setChecked(True)
 
     @property

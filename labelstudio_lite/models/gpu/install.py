@@ -89,6 +89,6 @@ def _follow(process: subprocess.Popen[bytes], cache: Path, progress: Progress) -
 def _cause(log: Path) -> str:
     """uv's complaint on one line, without the steps before it or its hints about its own options."""
     said = log.read_text("utf-8", "replace")
-    complaint = re.split(r"^\s*(?:error:|×)", said, maxsplit=1, flags=re.M)[-1]
-    words = re.sub(r"[├╰│─▶]", " ", re.split(r"^\s*hint:", complaint, flags=re.M)[0]).split()
-    return " ".join(words)[:600]
+    complaint = re.split(r"^\s*error:", said, maxsplit=1, flags=re.M)[-1]
+    complaint = re.split(r"^\s*hint:", complaint, flags=re.M)[0]
+    return " ".join(re.sub(r"\s*cause:", ":", complaint).split())[:600]
