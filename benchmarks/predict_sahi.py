@@ -17,10 +17,10 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.ops import nms
 
 from labelstudio_lite import paths
-from labelstudio_lite.models.compact import weights
-from labelstudio_lite.models.compact.detector import PADDING
-from labelstudio_lite.models.compact.network import box_points
-from labelstudio_lite.models.compact.spec import read_spec
+from labelstudio_lite.models.taught import weights
+from labelstudio_lite.models.taught.detector import PADDING
+from labelstudio_lite.models.taught.network import box_points
+from labelstudio_lite.models.taught.spec import read_spec
 
 
 class Starter(nn.Module):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labelstudio_lite import paths
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.models.compact.spec import read_spec
+from labelstudio_lite.models.taught.spec import read_spec
 
 STARTER = "starter"
 TORCHVISION = {
@@ -42,7 +42,7 @@ def is_hub_name(path: Path) -> bool:
 
 LOADERS: tuple[tuple[Callable[[Path], bool], str], ...] = (
     (lambda path: str(path) in TORCHVISION, _COCO),
-    (_is_ours, "compact.detector:CompactDetector"),
+    (_is_ours, "taught.detector:from_file"),
     (lambda path: path.suffix.lower() == ".onnx" and path.is_file(), _YOLO),
     (Path.is_file, _CHECKPOINT),
     (lambda path: (path / "config.json").is_file() or is_hub_name(path), "hub:HubDetector"),

@@ -82,6 +82,8 @@ class ModelInfo:
     """With `sizes`: the least, the usual and the greatest scale to try."""
     one_class_each: bool = False
     """It never gives one object under two classes."""
+    shape_by_class: bool = False
+    """Each class comes in its own shape, of which `shape` is the finest."""
     assumed: tuple[str, ...] = ()
 
 

@@ -55,7 +55,9 @@ def detect(
     shapes = moved(shapes[shapes.score >= settings.min_score], (1, 1), origin)
     if region:
         shapes = shapes[shapes.centred_in([region])]
-    shapes = shapes[np.argsort(-shapes.score, kind="stable")].as_kind(Kind.named(settings.shape or info.shape))
+    shapes = shapes[np.argsort(-shapes.score, kind="stable")]
+    if settings.shape or not info.shape_by_class:
+        shapes = shapes.as_kind(Kind.named(settings.shape or info.shape))
     return shapes.replace(id=np.arange(len(shapes)), origin=Origin.PREDICTED)
 
 

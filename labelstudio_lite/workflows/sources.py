@@ -47,6 +47,11 @@ def load(
     return _read(source, take, layer, format=format, images=images, skip_bad=skip_bad, progress=progress)
 
 
+def load_done(source: Source, progress: Progress = silent) -> Dataset:
+    """As `load`, but of a project only what is marked done, even if that is nothing."""
+    return _read(source, lambda project: project.dataset(only_done=True), None, format=None, progress=progress)
+
+
 def import_labels(
     project: PathArg | Project,
     source: Source,

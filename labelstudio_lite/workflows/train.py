@@ -2,21 +2,29 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from labelstudio_lite import imagery
-from labelstudio_lite.errors import Error, InputError
-from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, with_class_names
-from labelstudio_lite.models.compact.lesson import Step, plan
-from labelstudio_lite.models.compact.spec import read_spec
+import msgspec
+
+from labelstudio_lite.errors import Cancelled, Error, InputError
+from labelstudio_lite.labels import Dataset, Shapes
+from labelstudio_lite.models import catalog, running
+from labelstudio_lite.models.detector import ModelChoice
+from labelstudio_lite.models.taught.lesson import learnable, plan
+from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
+from labelstudio_lite.models.taught.spec import COMPACT, FULL, Spec, read_spec
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
-from labelstudio_lite.workflows.evaluate import evaluate
-from labelstudio_lite.workflows.prelabel import predict
-from labelstudio_lite.workflows.sources import PathArg, Source, load
+from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows import validation
+from labelstudio_lite.workflows.checkpoints import Checkpoints, scored
+from labelstudio_lite.workflows.sources import PathArg, Source
+
+SIZES = {"auto": None, "compact": COMPACT, "full": FULL}
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,22 @@ class Training:
     ap50: float | None
     """On the validation pictures, if there were any."""
     notes: tuple[str, ...]
+    scores: tuple[Score, ...]
+    """One for each checkpoint, on a sample of the validation pictures."""
+    taught_pictures: int
+    scored_pictures: int
+
+    @property
+    def verdict(self) -> str:
+        """What it learnt from and how it scored, for a person."""
+        learnt = f"Learnt from {counted(self.taught_pictures, 'picture')}."
+        if self.ap50 is None:
+            return f"{learnt} There is no score, because no other finished picture could be spared to test on."
+        return f"{learnt} Validation AP50 {self.ap50:.3f} on {counted(self.scored_pictures, 'other picture')}."
+
+
+class _Stopped(Cancelled):
+    pass
 
 
 def train(
@@ -37,41 +61,91 @@ def train(
     *,
     minutes: float = 10,
     val: Source | None = None,
+    start: PathArg | None = None,
+    fresh: bool = False,
+    size: Literal["auto", "compact", "full"] = "auto",
     device: str = "auto",
+    narrow: bool = True,
     seed: int = 0,
+    on_report: Callable[[Step | Score], object] = lambda report: None,
+    stop: Callable[[], bool] = lambda: False,
     progress: Progress = silent,
 ) -> Training:
-    """Train a compact Faster R-CNN for `minutes`, and write it to `model_file`. Each source gets an equal share.
+    """Train a detector for `minutes`, and write the best checkpoint to `model_file`. Each source gets an equal share.
 
-    Pictures that a source puts in its `val` or `test` split, and those of `val`, are never trained on.
+    It continues from the model `start`, or else from an existing `model_file` unless `fresh`. It is scored on `val`,
+    or else on the sources' `val` splits, or else on a few pictures that it sets aside, and never learns from those.
+    Once `stop()` is true, it ends with the best model so far. After any other interruption, that model is left in
+    `partial_file(model_file)`, and the next run continues from it. Without `narrow` it computes in float32 only.
     """
     target = _checked_target(Path(model_file))
     if not 0 < minutes < math.inf:
         raise Error(f"The time for training must be more than 0 minutes, not {minutes}.")
+    if size not in SIZES:
+        raise Error(f"The size must be auto, compact or full, not {size}.")
+    if fresh and start is not None:
+        raise Error("Choose either a model to start from or a fresh start.")
     given = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    datasets, held_out = _split([_with_pictures(source, progress) for source in given], val, progress)
-    notes = [note for dataset in datasets for note in dataset.notes]
-    lesson = plan(datasets)
-    checkpoint, steps = target.with_suffix(".partial.safetensors"), []
+    material = validation.gather(given, val, progress)
+    notes = [note for dataset in material.taught for note in dataset.notes]
+    last = max(filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None)
+    origin, earlier = _origin(start, None if fresh else last, size, material, notes)
+    learnt = set(earlier.learnt or ()) if earlier else set()
+    if material.held_out is None:
+        material = validation.set_aside(material, learnt)
+    held_out = material.held_out if material.held_out and learnable(material.held_out.shapes).any() else None
+    lesson = plan(material.taught)
+    record = (
+        None if earlier and earlier.learnt is None else (*sorted(learnt | material.checksums_of(*material.taught)),)
+    )
+    lesson = dataclasses.replace(lesson, spec=msgspec.structs.replace(lesson.spec, learnt=record))
+    checkpoints, choice = (
+        Checkpoints(partial_file(target), held_out, lesson.spec),
+        ModelChoice("", device, narrow=narrow),
+    )
     job = {
         "lesson": lesson,
-        "checkpoint": checkpoint.absolute(),
+        "start": origin,
+        "architecture": earlier.architecture if earlier else SIZES[size],
+        "watched": [image.file for image in checkpoints.watched.images] if checkpoints.watched else [],
         "seconds": minutes * 60,
-        "device": device,
+        "choice": choice,
         "seed": seed,
     }
-    with (
-        Worker() as worker,
-        closing(worker.run("labelstudio_lite.models.compact.training:fit", progress, **job)) as run,
-    ):
-        for event in run:
-            if isinstance(event, Step):
-                steps.append(event.loss)
-            else:
-                notes.append(event)
-    checkpoint.replace(target)
-    ap50 = _score(target, held_out, device, progress) if held_out and len(held_out.shapes) else None
-    return Training(target, lesson.spec.classes, len(steps), tuple(steps), ap50, tuple(dict.fromkeys(notes)))
+
+    def watching(done: float, total: float, text: str) -> None:
+        progress(done, total, text)
+        if stop():
+            raise _Stopped
+
+    losses, scores = [], []
+    with Worker() as worker:
+        run = worker.run("labelstudio_lite.models.taught.training:fit", watching, **job)
+        with suppress(_Stopped), closing(run):
+            for event in run:
+                if isinstance(event, Step):
+                    losses.append(event.loss)
+                    on_report(event)
+                elif not isinstance(event, Snapshot):
+                    notes.append(event)
+                elif score := checkpoints.offer(event):
+                    scores.append(score)
+                    on_report(score)
+        if not checkpoints.kept:
+            raise Cancelled("Training was stopped before there was a model to keep.")
+        checkpoints.file.replace(target)
+        ap50 = None
+        if held_out and checkpoints.watched and stop():
+            held_out, ap50 = checkpoints.watched, next(score.ap50 for score in scores[::-1] if score.kept)
+        elif held_out:
+            ap50 = _score(worker, dataclasses.replace(choice, name=str(target.absolute())), held_out, progress)
+    counts = len(lesson.examples), len(held_out.images) if held_out else 0
+    told = tuple(dict.fromkeys(notes))
+    return Training(target, lesson.spec.classes, len(losses), tuple(losses), ap50, told, tuple(scores), *counts)
+
+
+def partial_file(model_file: Path) -> Path:
+    return model_file.with_suffix(".partial.safetensors")
 
 
 def _checked_target(path: Path) -> Path:
@@ -83,53 +157,36 @@ def _checked_target(path: Path) -> Path:
     return path
 
 
-def _with_pictures(source: Source, progress: Progress) -> Dataset:
-    """The source, less the images whose pictures are missing or damaged."""
-    dataset = load(source, progress=progress)
-    images, faults = [], []
-    for done, image in enumerate(dataset.images):
-        progress(done, len(dataset.images), "Checking the pictures")
-        try:
-            if image.file is None:
-                raise InputError(image.name, "the picture was not found")
-            size = imagery.loading.load_image(image.file, reduce=8)[1].size
-            images.append(dataclasses.replace(image, file=image.file.resolve(), size=image.size or size))
-        except InputError as error:
-            images.append(ImageRecord(image.name))
-            faults.append(str(error))
-    usable = [image.file is not None for image in images]
-    if faults and not any(usable):
-        raise Error(f"Training needs the pictures as well as their labels. {faults[0]}")
-    dataset = dataset.sized([image.size for image in images]).replace(images=tuple(images))
-    return dataset.keep_images(usable).noting(*(f"Left out {fault}" for fault in faults))
+def _origin(
+    start: PathArg | None, last: Path | None, size: str, material: validation.Material, notes: list[str]
+) -> tuple[Path | None, Spec | None]:
+    """The model to continue from. One that was asked for is refused where the `last` one is only passed over."""
+    file = last if start is None else catalog.locate(str(start))[0]
+    if file is None:
+        return None, None
+    spec = read_spec(file) if file.suffix.lower() == ".safetensors" else None
+    if spec is None:
+        raise InputError(file, "training can only continue from a model that this program has trained")
+    scored_on = material.checksums_of(material.held_out) if material.held_out else set()
+    if SIZES[size] not in (None, spec.architecture):
+        obstacle = f"it is not the {size} size of model"
+    elif scored_on & set(spec.learnt or ()):
+        obstacle = "it has learnt from pictures that are now for validation"
+    elif spec.learnt is None and start is None:
+        obstacle = "it does not record which pictures it has learnt from"
+    else:
+        unknown = " It does not record its pictures, so it may have seen those for validation." * (spec.learnt is None)
+        notes.append(f"Continued from {file.name}.{unknown}")
+        return file.absolute(), spec
+    if start is not None:
+        raise InputError(file, f"training cannot continue from this model, because {obstacle}")
+    notes.append(f"Began afresh, not from {file.name}, because {obstacle}.")
+    return None, None
 
 
-def _split(sources: list[Dataset], val: Source | None, progress: Progress) -> tuple[list[Dataset], Dataset | None]:
-    """What to train on and what to score on, with one name for each class."""
-    known: dict[str, LabelClass] = {}
-    for index, source in enumerate(sources):
-        sources[index] = with_class_names(source, list(known.values()))
-        known |= {entry.name: entry for entry in sources[index].classes}
-    held_out = next(filter(None, map(_val_part, sources)), None)
-    if val is not None:
-        whole = with_class_names(_with_pictures(val, progress), list(known.values()))
-        held_out = _val_part(whole) or whole
-    scored = {image.file for image in held_out.images} if held_out else set()
-    for index, source in enumerate(sources):
-        taught = [image.split not in ("val", "test") and image.file not in scored for image in source.images]
-        if not all(taught):
-            note = f"{taught.count(False)} validation or test pictures were kept out of training."
-            sources[index] = source.keep_images(taught).noting(note)
-    if not any(source.images for source in sources) and held_out:
-        raise Error("Every picture is set aside for validation, so there is nothing to train on.")
-    return [source for source in sources if source.images], held_out
+def _score(worker: Worker, choice: ModelChoice, truth: Dataset, progress: Progress) -> float:
+    def scoring(done: float, total: float, _: str) -> None:
+        progress(done, total, "Scoring")
 
-
-def _val_part(dataset: Dataset) -> Dataset | None:
-    chosen = [image.split == "val" for image in dataset.images]
-    return dataset.keep_images(chosen) if any(chosen) else None
-
-
-def _score(model_file: Path, truth: Dataset, device: str, progress: Progress) -> float:
-    found = predict(truth, model=model_file, device=device, progress=progress)
-    return evaluate(truth, found, protocol="coco", progress=progress).ap50
+    with closing(running.detect_images(worker, running.Recipe(choice), truth.images, progress=scoring)) as results:
+        return scored(truth, [found.shapes or Shapes.empty() for found in results], truth.class_names).ap50

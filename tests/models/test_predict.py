@@ -1,22 +1,17 @@
 import json
 import shutil
-from dataclasses import replace
 
-import numpy as np
 import pytest
 import safetensors.numpy
 from PIL import Image
 
 from labelstudio_lite import cli, paths
 from labelstudio_lite.errors import Cancelled, Error, InputError
-from labelstudio_lite.labels import Flag, Kind
-from labelstudio_lite.models.compact import spec
-from labelstudio_lite.models.compact.crops import GREY, Crops
-from labelstudio_lite.models.compact.lesson import plan
+from labelstudio_lite.labels import Kind
+from labelstudio_lite.models.taught import spec
 from labelstudio_lite.workflows.evaluate import evaluate
 from labelstudio_lite.workflows.prelabel import predict
 from labelstudio_lite.workflows.sources import load
-from labelstudio_lite.workflows.train import train
 
 pytestmark = pytest.mark.usefixtures("warm")
 STARTER = paths.resource("starter.safetensors")
@@ -124,62 +119,3 @@ def test_odd_sizes_give_nothing(size, tmp_path):
 def test_doctor_runs_a_real_detection(capsys):
     assert cli.main(["doctor"]) == 0
     assert "starter found" in capsys.readouterr().out
-
-
-def test_training_offline_starts_from_starter_and_keeps_validation_apart(scenes, tmp_path, monkeypatch, device):
-    from labelstudio_lite.models import downloads
-    from labelstudio_lite.models.compact import training
-    from labelstudio_lite.models.errors import DownloadFailed
-
-    class InProcess:
-        def __enter__(self):
-            return self
-
-        def __exit__(self, *_):
-            pass
-
-        def run(self, target, progress, **job):
-            lessons.append(job["lesson"])
-            return training.fit(**job, progress=progress)
-
-    def offline(*_):
-        raise DownloadFailed
-
-    monkeypatch.setattr(downloads, "from_hub", offline)
-    monkeypatch.setattr("labelstudio_lite.workflows.train.Worker", InProcess)
-    labelled, lessons = scenes(30, 30), []
-    labelled = labelled.replace(
-        shapes=labelled.shapes.replace(label="车"), classes=(replace(labelled.classes[0], name="车"),)
-    )
-    result = train(
-        labelled, tmp_path / "m.safetensors", minutes=0.02, val=labelled.keep_images([False, True]), device=device
-    )
-    assert [example.image.name for example in lessons[0].examples] == ["3.png"]
-    assert "began from the starter" in result.notes[-1]
-    assert result.ap50 > 0.5
-    assert spec.read_spec(result.model_file).classes == ("车",)
-    assert [file.name for file in tmp_path.glob("*.safetensors*")] == ["m.safetensors"]
-
-
-def test_training_never_replaces_another_file(scenes, tmp_path):
-    (labels := tmp_path / "labels.json").write_text("{}")
-    safetensors.numpy.save_file({"a": np.ones(1)}, other := tmp_path / "other.safetensors")
-    for file in (labels, other):
-        with pytest.raises(InputError, match=file.name):
-            train(scenes(30), file)
-
-
-def test_unfinished_and_ignored_ground_is_painted_out(scenes):
-    labelled = scenes(34)
-    first = labelled.keep_shapes(np.arange(len(labelled.shapes)) < 2)
-    first = first.replace(
-        images=(replace(first.images[0], done_areas=((0, 0, 100, 340),)),),
-        shapes=first.shapes.replace(
-            corners=[[(10, 10), (44, 10), (44, 24), (10, 24)], [(0, 200), (99, 200), (99, 300), (0, 300)]],
-            flags=[0, Flag.IGNORE],
-        ),
-    )
-    lesson = plan([first])
-    painted = (Crops(lesson, 0)._levels(0)[0] == GREY).all(axis=2)
-    assert (lesson.spec.shape, len(lesson.examples[0].objects)) == ("box", 1)
-    assert painted[:, 102:].all() and painted[205:295, :95].all() and not painted[:190, :95].any()

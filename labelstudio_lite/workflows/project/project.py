@@ -27,6 +27,7 @@ from labelstudio_lite.labels.edits import (
 )
 from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status
 from labelstudio_lite.store import Store
+from labelstudio_lite.wording import counted
 
 CACHED_TABLES = 16
 
@@ -126,22 +127,22 @@ class Project:
                 del self._tables[next(iter(self._tables))]
             return table
 
-    def dataset(self, layer: int = LABELS, *, unfinished: bool = False) -> Dataset:
-        """A layer's finished work. Until the done mark is used, that is every image that has labels."""
+    def dataset(self, layer: int = LABELS, *, unfinished: bool = False, only_done: bool = False) -> Dataset:
+        """A layer's finished work. Until the done mark is used, and without `only_done`, every image with labels."""
         with self._lock:
             statuses, counts = self.statuses(layer).copy(), self.counts(layer).copy()
         if self.layers[layer].role == "predictions":
             return self.dataset_of(layer, sorted(statuses, key=natural_key))
         labelled = sorted((n for n, s in statuses.items() if s.done or s.areas or counts.get(n)), key=natural_key)
-        if unfinished or not any(s.stage == Stage.DONE or s.areas for s in statuses.values()):
+        if unfinished or not (only_done or any(s.stage == Stage.DONE or s.areas for s in statuses.values())):
             return self.dataset_of(layer, labelled)
         dataset = self.dataset_of(layer, [name for name in labelled if statuses[name].done or statuses[name].areas])
         dataset = _within_done_areas(dataset, statuses)
         if left_out := sum(counts.values()) - len(dataset.shapes):
-            images = len(labelled) - len(dataset.images)
+            images = counted(len(labelled) - len(dataset.images), "image")
+            remedy = "" if only_done else " Mark them done, or include unfinished work (--unfinished)."
             dataset = dataset.noting(
-                f"Left out as not marked done: {images:,} images and {left_out:,} objects. "
-                "Mark them done, or include unfinished work (--unfinished)."
+                f"Left out as not marked done: {images} and {counted(left_out, 'object')}.{remedy}"
             )
         return dataset
 

@@ -1,1 +1,0 @@
-"""The compact Faster R-CNN that `train` makes, and that `starter` is."""

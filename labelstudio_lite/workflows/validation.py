@@ -1,0 +1,126 @@
+"""Deciding which pictures a model learns from, and which it is scored on."""
+
+import dataclasses
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelstudio_lite import imagery
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, with_class_names
+from labelstudio_lite.models.taught.lesson import learnable
+from labelstudio_lite.progress import Progress
+from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows.sources import Source, load_done
+
+SHARE, MOST = 0.08, 30
+"""How many pictures are set aside where nobody has chosen any: this share, but at least one and at most this many."""
+NOTHING_DONE = (
+    "Nothing is marked done yet. Label every object in one picture, or in an area of it, and mark that done: "
+    "whatever is left unlabelled there is learnt as background."
+)
+
+
+@dataclass(frozen=True)
+class Material:
+    taught: list[Dataset]
+    held_out: Dataset | None
+    checksums: dict[Path | None, str]
+    """By a picture's content, so that a copy or a new name is still the same picture."""
+
+    def checksums_of(self, *datasets: Dataset) -> set[str]:
+        return {self.checksums[image.file] for dataset in datasets for image in dataset.images}
+
+
+def gather(sources: Sequence[Source], val: Source | None, progress: Progress) -> Material:
+    """Holds out `val`, or else the sources' own `val` splits. Every class gets one name."""
+    known: dict[str, LabelClass] = {}
+    checksums: dict[Path | None, str] = {}
+    datasets = []
+    for source in [*sources, *([] if val is None else [val])]:
+        datasets.append(with_class_names(_with_pictures(source, checksums, progress), list(known.values())))
+        known |= {entry.name: entry for entry in datasets[-1].classes}
+    if val is None:
+        held_out = _joined([_val_part(dataset) for dataset in datasets])
+    else:
+        whole = datasets.pop()
+        held_out = _joined([_val_part(whole)]) or whole
+    images = [image for dataset in datasets for image in dataset.images if image.split in ("val", "test")]
+    barred = {checksums[image.file] for image in (*images, *(held_out.images if held_out else ()))}
+    for index, dataset in enumerate(datasets):
+        if not all(taught := [checksums[image.file] not in barred for image in dataset.images]):
+            note = f"Kept out of training: {counted(taught.count(False), 'validation or test picture')}."
+            datasets[index] = dataset.keep_images(taught).noting(note)
+    if barred and not any(dataset.images for dataset in datasets):
+        raise Error("Every picture is set aside for validation, so there is nothing to train on.")
+    return Material([dataset for dataset in datasets if dataset.images], held_out, checksums)
+
+
+def set_aside(material: Material, learnt: set[str]) -> Material:
+    """Hold out a few pictures that are not among those already `learnt`, if they can be spared.
+
+    The order is that of their checksums, so teaching again mostly holds out the same ones.
+    """
+    pictures = [
+        (material.checksums[image.file], Counter(shapes.label[learnable(shapes)].tolist()))
+        for dataset in material.taught
+        for image, shapes in dataset
+    ]
+    copies, left, total = Counter(checksum for checksum, _ in pictures), Counter[str](), Counter[str]()
+    for _, objects in pictures:
+        left.update(objects)
+        total.update(objects)
+    unseen = [pair for pair in pictures if pair[0] not in learnt and pair[1] and copies[pair[0]] == 1]
+    # One new picture is always learnt from, since it is the reason to teach again.
+    wanted, chosen = min(max(1, round(SHARE * len(pictures))), MOST, len(unseen) // 2), set[str]()
+
+    def order(pair: tuple[str, Counter[str]]) -> tuple[float, str]:
+        """Last come the pictures that hold much of some class."""
+        return max(0.2, *(count / total[name] for name, count in pair[1].items())), pair[0]
+
+    for checksum, objects in sorted(unseen, key=order):
+        if len(chosen) < wanted and all(5 * (left[name] - count) >= total[name] for name, count in objects.items()):
+            left.subtract(objects)
+            chosen.add(checksum)
+    marks = [[material.checksums[image.file] in chosen for image in dataset.images] for dataset in material.taught]
+    pairs = list(zip(material.taught, marks, strict=True))
+    taught = [dataset.keep_images([not mark for mark in held]) for dataset, held in pairs if not all(held)]
+    return Material(taught, _joined([dataset.keep_images(held) for dataset, held in pairs]), material.checksums)
+
+
+def _with_pictures(source: Source, checksums: dict[Path | None, str], progress: Progress) -> Dataset:
+    """The source, less the images whose pictures are missing or damaged."""
+    dataset = load_done(source, progress)
+    if not dataset.images:
+        raise Error(NOTHING_DONE)
+    images, faults = [], []
+    for done, image in enumerate(dataset.images):
+        progress(done, len(dataset.images), "Checking the pictures")
+        try:
+            if image.file is None:
+                raise InputError(image.name, "the picture was not found")
+            size = imagery.loading.load_image(image.file, reduce=8)[1].size
+            images.append(dataclasses.replace(image, file=image.file.resolve(), size=image.size or size))
+            with image.file.open("rb") as file:
+                checksums[images[-1].file] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        except InputError as error:
+            images.append(ImageRecord(image.name))
+            faults.append(str(error))
+    usable = [image.file is not None for image in images]
+    if faults and not any(usable):
+        raise Error(f"Training needs the pictures as well as their labels. {faults[0]}")
+    dataset = dataset.sized([image.size for image in images]).replace(images=tuple(images))
+    return dataset.keep_images(usable).noting(*(f"Left out {fault}" for fault in faults))
+
+
+def _val_part(dataset: Dataset) -> Dataset:
+    return dataset.keep_images([image.split == "val" for image in dataset.images])
+
+
+def _joined(parts: Sequence[Dataset]) -> Dataset | None:
+    """Two sources may use one name for different pictures, so each is named by its whole path."""
+    pairs = {image.file: (image, shapes) for part in parts for image, shapes in part}
+    named = [(dataclasses.replace(image, name=str(file)), shapes) for file, (image, shapes) in pairs.items()]
+    return Dataset.from_images(named) if named else None
