@@ -22,11 +22,12 @@ GCC, WINDRES = "x86_64-w64-mingw32-gcc", "x86_64-w64-mingw32-windres"
 
 
 def build(product: Product, *, quick: bool) -> list[Path]:
-    need({"makensis": "nsis", GCC: "gcc-mingw-w64-x86-64-win32"})
+    need({"makensis": "nsis", "convert": "imagemagick", GCC: "gcc-mingw-w64-x86-64-win32"})
     folder = emptied(WORK / "windows/installer")
     root = runtime.assemble(WINDOWS, product, folder / FOLDER)
     numbers = [*re.findall(r"\d+", product.version), "0", "0", "0"][:3] + ["0"]
     icons.ico(product, folder / "icon.ico")
+    icons.banner(product, folder / "banner.bmp")
     _add_window_program(product, root, ",".join(numbers))
     _add_command(root)
     shutil.copy(HERE / "shipped/user_path.py", root)

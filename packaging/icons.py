@@ -23,3 +23,21 @@ def ico(product: Product, file: Path) -> Path:
         offset += len(picture)
     file.write_bytes(b"".join([index, *pictures]))
     return file
+
+
+def banner(product: Product, file: Path) -> None:
+    """For the side of the installer's last page, at twice its size to suit dense screens."""
+    icon = png(product, 240, file.with_suffix(".png"))
+    run(
+        "convert",
+        icon,
+        "-background",
+        "#1f6fe5",
+        "-gravity",
+        "center",
+        "-extent",
+        "328x628",
+        "-alpha",
+        "off",
+        f"BMP3:{file}",
+    )

@@ -34,6 +34,7 @@ VIAddVersionKey ProductVersion "@VERSION@"
 
 !define MUI_ICON icon.ico
 !define MUI_UNICON icon.ico
+!define MUI_WELCOMEFINISHPAGE_BITMAP banner.bmp
 !define MUI_DIRECTORYPAGE_TEXT_TOP "@TITLE@ is installed for you alone, and needs no administrator. \
     An earlier version is replaced. Your projects, models and settings stay as they are."
 !define MUI_FINISHPAGE_RUN "${PROGRAM}"
