@@ -14,8 +14,8 @@ STANDARD_LIBRARY = """
     lib-dynload/_test* lib-dynload/readline* lib-dynload/_curses* lib-dynload/nis* lib-dynload/_crypt*
 """
 WINDOWS_PYTHON = """
-    .mambarc Library Scripts Tools bin etc lib share api-ms-win-*.dll vcamp140.dll vccorlib140.dll **/*.pdb DLLs/_tkinter.pyd
-    DLLs/_test*.pyd
+    .mambarc Library Scripts Tools bin etc lib share api-ms-win-*.dll vcamp140.dll vccorlib140.dll **/*.pdb
+    DLLs/_tkinter.pyd DLLs/_test*.pyd
 """
 WINDOWS_DLLS = "ffi-*.dll libbz2.dll libcrypto-*.dll libexpat.dll liblzma.dll libssl-*.dll sqlite3.dll"
 MKL_KERNELS = "libmkl_def.* libmkl_mc3.* libmkl_avx* libmkl_vml_*"

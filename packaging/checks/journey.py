@@ -11,9 +11,9 @@ from pathlib import Path
 
 from checks.systems import HOME, Chroot, expect, wait_for
 from product import TITLE
-from tools import HERE, ROOT, Word, run, say
+from tools import HERE, WORK, Word, run, say
 
-SCREENSHOTS = ROOT / "build"
+SCREENSHOTS = WORK / "screenshots"
 
 
 @dataclass(frozen=True)

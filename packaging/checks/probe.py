@@ -15,7 +15,7 @@ import labelstudio_lite
 # y = Relu(x), for one float.
 ONNX_MODEL = bytes.fromhex(
     "08083a330a0c0a0178120179220452656c751201675a0f0a0178120a0a08080112040a020801620f0a0179120a0a08080112040a020801"
-    "4202100d"
+    "42040a00100d"
 )
 
 

@@ -23,6 +23,7 @@ def test(product: Product, arguments: list[str]) -> int:
     python = linked_copy(runtime.libraries(WINDOWS, product), WORK / "windows/tests")
     # pytest-qt would want a part of Qt that is trimmed.
     runtime.install_wheels(WINDOWS, python, *(name for name in product.test_dependencies if name != "pytest-qt"))
+    runtime.install_wheels(WINDOWS, python, "--no-deps", "ultralytics")  # as in run.py
     (python / WINDOWS.site / "source.pth").write_text(f"Z:{HOME}/source\n", encoding="utf-8")
     (python / WINDOWS.site / "sitecustomize.py").write_text(NO_SYMLINKS, encoding="utf-8")
     system = wine.start("tests", 83)

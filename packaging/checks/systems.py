@@ -18,6 +18,7 @@ USER = "annotator"
 HOME = f"/home/{USER}"
 PATIENCE = 1800
 """Seconds. Wine on a busy machine is slow."""
+OFFLINE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 T = TypeVar("T")
 
 
@@ -60,6 +61,7 @@ class Chroot:
                 base.mkdir(parents=True)
                 run("debootstrap", "--variant=minbase", suite, base)
                 run("chroot", base, *apt_install(*packages))
+        need({"ip": "iproute2"})
         remove(root)
         run("cp", "-a", base, root)
         system = cls(root)
@@ -113,7 +115,7 @@ class Chroot:
             "-C",
             "/" if user == "root" else HOME,
         ]
-        offline = [] if user == "root" else ["unshare", "--net"]
+        offline = [] if user == "root" else OFFLINE
         return [*offline, *enter, *(f"{name}={value}" for name, value in variables.items()), *map(str, words)]
 
     def attempt(self, *words: Word, user: str = USER) -> tuple[int, str]:

@@ -85,11 +85,13 @@ Function ${UN}RemoveCopy
 
     DetailPrint "Removing the program's files"
     SetDetailsPrint none
-    FileOpen $1 "$R0\${OURS}\@LIST@" r
+    ; NSIS's own reading makes a system call for each letter.
+    StrCpy $2 "$R0\${OURS}\@LIST@"
+    System::Call 'msvcrt::_wfopen(w r2, w "rb") p .r1'
+    ${IfThen} $1 == 0 ${|} Abort "Could not read $2." ${|}
     ${Do}
-        ClearErrors
-        FileReadUTF16LE $1 $2
-        ${IfThen} ${Errors} ${|} ${Break} ${|}
+        System::Call "msvcrt::fgetws(w .r2, i ${NSIS_MAX_STRLEN}, p r1) p .r3"
+        ${IfThen} $3 == 0 ${|} ${Break} ${|}
         StrCpy $2 $2 -2
         StrCpy $3 $2 1 -1
         ${If} $3 == "\"
@@ -98,7 +100,7 @@ Function ${UN}RemoveCopy
             Delete "$R0\${OURS}\$2"
         ${EndIf}
     ${Loop}
-    FileClose $1
+    System::Call "msvcrt::fclose(p r1)"
     Delete "$R0\${OURS}\@LIST@"
     Delete "$R0\${UNINSTALLER}"
     RMDir "$R0\${OURS}"
