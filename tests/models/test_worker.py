@@ -1,9 +1,8 @@
-import os
 import subprocess
 import sys
 import textwrap
-import time
 
+import filelock
 import pytest
 
 from labelstudio_lite.errors import Cancelled, Error, InputError
@@ -16,6 +15,12 @@ JOBS = """
     import os, time
     from labelstudio_lite.labels import Shapes
     from labelstudio_lite.models.errors import OutOfMemory
+
+    def holding(file, progress):
+        import filelock
+        with filelock.FileLock(file):
+            yield
+            time.sleep(60)
 
     def noisy(progress):
         print("a stray line", flush=True)
@@ -103,19 +108,19 @@ def test_a_missing_python_is_named(tmp_path):
         running.machine(Worker(tmp_path / "elsewhere"))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_no_worker_outlives_a_parent_that_is_killed(fake):
+def test_no_worker_outlives_a_parent_that_is_killed(fake, tmp_path):
     code = """
+        import sys
         from labelstudio_lite.models.worker.client import Worker
-        worker = Worker()
-        list(worker.run("fake:slow", lambda *state: state[0] and print("\\n", worker.pid, flush=True), polite=False))
+        for _ in Worker().run("fake:holding", file=sys.argv[1]):
+            print(flush=True)
     """
-    with subprocess.Popen([sys.executable, "-c", textwrap.dedent(code)], stdout=subprocess.PIPE) as parent:
+    lock = filelock.FileLock(tmp_path / "lock")
+    command = [sys.executable, "-c", textwrap.dedent(code), lock.lock_file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
         parent.stdout.readline()
-        link = f"/proc/{int(parent.stdout.readline())}/exe"
-        assert os.path.exists(link)  # noqa: PTH110
+        with pytest.raises(filelock.Timeout):
+            lock.acquire(blocking=False)
         parent.kill()
-    deadline = time.monotonic() + 10
-    while os.path.exists(link):  # noqa: PTH110
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    with lock.acquire(timeout=10):  # the system frees it when the worker ends
+        assert lock.is_locked

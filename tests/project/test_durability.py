@@ -37,6 +37,8 @@ def edit(label):
         os.write(1, b"%f\\n" % time.monotonic())
         time.sleep(0.004)
 
+if sys.argv[2:]:
+    edit(sys.argv[2])
 open_project(sys.argv[1]).record("a.png")
 for line in sys.stdin:
     if not (child := os.fork()):
@@ -56,6 +58,17 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_a_killed_editor_leaves_a_whole_project_and_no_lock(folder, draw):
+    with subprocess.Popen([sys.executable, "-c", EDITOR, str(folder), "car"], stdout=subprocess.PIPE) as editor:
+        wait_for(lambda: editor.stdout.readline() and len(lefts(folder)) > 10)
+        editor.kill()
+    stored = lefts(folder)
+    assert stored == [index // 2 for index in range(len(stored) + len(stored) % 2)]
+    with open_project(folder) as project:
+        draw(project)
+    assert len(lefts(folder)) == len(stored) + 1
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="the editor is forked")
