@@ -16,7 +16,8 @@ from labelstudio_lite.geometry import boxes
 from labelstudio_lite.gui.window import Window
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.layers import LABELS
-from labelstudio_lite.workflows.demo import make_demo
+from labelstudio_lite.workflows.demo import TRUTH, make_demo
+from labelstudio_lite.workflows.sources import import_labels
 
 FOLDER = Path(__file__).with_name("pictures")
 
@@ -115,6 +116,21 @@ def draw(studio: Studio) -> None:
     studio.save("row", studio.canvas.rect().adjusted(100, 130, -100, -130))
 
 
+def draw_teaching(studio: Studio) -> None:
+    """This trains for a minute, on three frames' ground truth."""
+    session, project, panel = studio.session, studio.session.project, studio.window.panels["Teach"]
+    while project.undo():
+        pass
+    import_labels(project, project.dataset_of(project.layer(TRUTH).id, project.images[:3]))
+    panel.budget.choose("1")
+    studio.run("tool-select", "teach")
+    panel.next_steps.prelabel.click()
+    studio.settle()
+    studio.run("sort-unsure")
+    studio.look_at(np.median(session.review.pending.xywha[:, :2], axis=0), 0.8)
+    studio.save("teach")
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
@@ -122,6 +138,7 @@ def main() -> None:
         app = QApplication(["pictures", "-platform", "offscreen"])
         studio = Studio(Path(home, "Generated demo flight"))
         draw(studio)
+        draw_teaching(studio)
         studio.window.close()
         app.quit()
 

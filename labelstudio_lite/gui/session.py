@@ -26,6 +26,7 @@ from labelstudio_lite.workflows.project import Project, plans, review
 
 if TYPE_CHECKING:
     from labelstudio_lite.gui.canvas.canvas import Canvas
+    from labelstudio_lite.gui.commands import Commands
 
 NOWHERE = Path(os.devnull)
 
@@ -49,12 +50,18 @@ class Session(QObject):
     """These label files or folders were dropped together on an open project."""
     panel_requested = Signal(str)
     """Brings the tab of this title to the front."""
+    teaching_started = Signal()
+    models_changed = Signal(str)
+    """The project's own models have changed, and this one, if any, is to be chosen."""
+    prelabel_requested = Signal(str, list)
+    """Runs this model on these images."""
     theme_changed = Signal()
     closing = Signal()
     """The window is going: end threads and processes."""
     _applied = Signal(object, object)
 
     canvas: Canvas
+    commands: Commands
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

@@ -38,6 +38,7 @@ TITLE = "Label Studio Lite"
 PANELS = {
     "Label": "panels.label:LabelPanel",
     "Model": "model.panel:ModelPanel",
+    "Teach": "teach.panel:TeachPanel",
     "Compare": "compare.panel:ComparePanel",
     "Dataset": "dataset.panel:DatasetPanel",
 }
@@ -60,13 +61,14 @@ class Window(QMainWindow):
         self.session = session = Session(self)
         theme.apply(session.settings.get("theme", "system"))
         self.canvas, self.files = Canvas(session), Files(self)
-        self.commands = Commands(self, self.canvas, session)
+        self.commands = session.commands = Commands(self, self.canvas, session)
         self.banner, self.alarm, self.status = Banner(session), Banner(session), StatusBar(session)
         self.panels: dict[str, QWidget] = {}
         self.toolbar = QToolBar(movable=False, iconSize=QSize(20, 20))
         self.toolbar.setMinimumHeight(38)
         self.toolbar.toggleViewAction().setVisible(False)
         self._left, self.tabs = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False), QTabWidget()
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 7px 9px; }")  # so that all five fit
         self._middle = widgets.column(self.canvas, spacing=0)
         self._splitter, self._pages = QSplitter(handleWidth=1), QStackedWidget()
         for index, part in enumerate((self._left, widgets.holding(self._middle), self.tabs)):
@@ -99,7 +101,9 @@ class Window(QMainWindow):
         session, commands = self.session, self.commands
         self._editing = Editing(session)
         commands.add([*self.files.commands(), *self._editing.commands(), *going.commands(session)])
-        self.panels = {"Images": ImagesPanel(session), "Layers": LayersPanel(session)}
+        images = ImagesPanel(session)
+        commands.add(images.order.commands())
+        self.panels = {"Images": images, "Layers": LayersPanel(session)}
         for panel in self.panels.values():
             self._left.addWidget(panel)
         self._left.setStretchFactor(0, 1)

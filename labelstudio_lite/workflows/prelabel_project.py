@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit, StatusChange
 from labelstudio_lite.labels.layers import Layer, Status
@@ -17,6 +19,9 @@ from labelstudio_lite.models.running import Recipe
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.workflows.project import Project, plans, review
+
+BATCH = 100
+"""Images whose scores are read at once."""
 
 
 @dataclass
@@ -61,11 +66,33 @@ def prelabel(
     return run
 
 
+def doubt(scores: Floats, threshold: float) -> Floats:
+    """How unsure each detection is: 1 at the threshold, and 0 at a score of 0 or 1, or with no score.
+
+    It is squared, so that a mass of faint detections does not outweigh a few close calls.
+    """
+    return np.nan_to_num(np.interp(scores, (0, threshold, 1), (0, 1, 0))) ** 2
+
+
+def least_sure_first(project: Project, run: Layer, progress: Progress = silent) -> list[str]:
+    """The images by their detections' summed `doubt`, then those that the run has not seen, then the finished."""
+    finished = {name for name, status in project.statuses().copy().items() if status.done}
+    seen = [name for name in project.statuses(run.id).copy() if name not in finished]
+    rank, threshold = dict.fromkeys(finished, 2.0), run.details.get("threshold", 0.5)
+    for start in range(0, len(seen), BATCH):
+        progress(start, len(seen), "")
+        shapes, counts = project.store.shapes(run.id, names := seen[start : start + BATCH])
+        sums = np.bincount(np.repeat(np.arange(len(names)), counts), doubt(shapes.score, threshold), len(names))
+        rank.update(zip(names, (-sums).tolist(), strict=True))
+    return sorted(project.images, key=lambda name: rank.get(name, 1))
+
+
 def _layer(project: Project, recipe: Recipe, info: ModelInfo) -> Layer:
     details = _details(recipe, info)
     # Another device finds the same things, so a run that ran out of memory can be finished on the CPU.
     same = (layer for layer in reversed(project.layers.values()) if layer.details | {"device": info.device} == details)
-    return next(same, None) or plans.new_layer(project, catalog.title(recipe.choice.name), "predictions", details)
+    name = catalog.title(recipe.choice.name).removesuffix(".safetensors")
+    return next(same, None) or plans.new_layer(project, name, "predictions", details)
 
 
 def _details(recipe: Recipe, info: ModelInfo) -> dict[str, Any]:

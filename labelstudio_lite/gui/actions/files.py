@@ -218,8 +218,13 @@ class Files(QObject):
         file = Path(name if places.is_project_file(Path(name)) else name + places.SUFFIX)
         if file != Path(name) and file.exists():  # the dialog asked about another name
             raise Error(f"{file} exists already. Choose another name.")
+        from labelstudio_lite.workflows import teach
+
+        models = teach.models(project)
         project.store.move_to(file)
         self._check_disk()
+        teach.copy_models(models, project)
+        self._session.models_changed.emit("")
         self._session.say(f"From now on the project is stored in {file}")
 
     def _check_disk(self) -> None:

@@ -86,6 +86,7 @@ class ModelPanel(QWidget):
         session.image_changed.connect(self._show_job)
         session.opened.connect(self._follow_run)
         session.edited.connect(self._follow_run)
+        session.prelabel_requested.connect(self._run_model)
         session.closing.connect(self.worker.close)
         self._model_chosen()
         self._follow_run()
@@ -105,10 +106,7 @@ class ModelPanel(QWidget):
         self.run([self.session.image])
 
     def run_all(self) -> None:
-        # Starting where the person is lets them review at once.
-        images = self.session.project.images
-        start = images.index(self.session.image)
-        self.run(images[start:] + images[:start])
+        self.run(self._from_here(self.session.project.images))
 
     def run_chosen(self) -> None:
         self.run(self.session.chosen_images() or [self.session.image])
@@ -143,6 +141,16 @@ class ModelPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self.info is None and not (self._asking and self._asking.running) and not self.message.text():
             self._ask()
+
+    def _run_model(self, name: str, images: list[str]) -> None:
+        self.chooser.use(name)
+        self.run(self._from_here(images))
+        self.session.state_changed.emit()
+
+    def _from_here(self, images: list[str]) -> list[str]:
+        """Starting where the person is lets them review at once."""
+        start = images.index(self.session.image) if self.session.image in images else 0
+        return images[start:] + images[:start]
 
     def _can_run(self) -> bool:
         return self.session.is_open and bool(self.session.image) and self.job is None

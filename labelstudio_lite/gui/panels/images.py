@@ -1,4 +1,4 @@
-"""The list of images, with search and filters."""
+"""The list of images, with search, filters and order."""
 
 from collections.abc import Callable
 
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.panels.thumbnails import Thumbnails
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.teach.order import Order
 from labelstudio_lite.labels.layers import LABELS
 
 Index = QModelIndex | QPersistentModelIndex
@@ -63,11 +64,13 @@ class ImagesPanel(QWidget):
             header.setSectionResizeMode(QHeaderView.ResizeMode[mode])
         self.list.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
         heading = widgets.row(widgets.label("Images", "heading"), self.summary)
-        self.setLayout(widgets.column(heading, widgets.row(self.search, self.filter), self.list, margin=8))
+        self.order = Order(session, self)
+        self.setLayout(widgets.column(heading, widgets.row(self.search, self.filter), self.order, self.list, margin=8))
 
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._go_to_first)
         self.filter.currentIndexChanged.connect(self._filter)
+        self.order.changed.connect(self._reordered)
         self.list.selectionModel().currentRowChanged.connect(self._row_changed)
         self._thumbnails.ready.connect(widgets.later(self, self.list.viewport().update, 80))
         session.opened.connect(self._opened)
@@ -81,6 +84,11 @@ class ImagesPanel(QWidget):
     def _opened(self) -> None:
         self.search.clear()
         self.filter.setCurrentIndex(0)
+
+    def _reordered(self, from_the_top: bool) -> None:
+        self._filter()
+        if from_the_top and self.model.names:
+            self._session.go_to(self.model.names[0])
 
     def _go_to_first(self) -> None:
         text = self.search.text().strip().casefold()
@@ -96,7 +104,8 @@ class ImagesPanel(QWidget):
     def _filter(self) -> None:
         """The open image stays listed until it is left, so that an edit never pulls it away."""
         session, text = self._session, self.search.text().strip().casefold()
-        names = self._known = session.project.images
+        self._known = session.project.images
+        names = self.order.arranged(self._known)
         if wanted := FILTERS[self.filter.currentText()]:
             passing = wanted(session) | {session.image}
             names = [name for name in names if name in passing]
