@@ -265,15 +265,19 @@ def test_the_budget_and_the_choice_of_model_are_remembered_and_the_folder_can_mo
     assert chooser(start().open(moved)).name == str(moved / "models/Taught 1.safetensors")
 
 
-def test_models_follow_a_project_that_is_stored_elsewhere_and_can_be_shown(user, panel, tmp_path, monkeypatch):
+def test_models_follow_a_project_that_is_stored_elsewhere_and_can_be_shown(user, panel, pupil, tmp_path, monkeypatch):
     teach(user)
+    teach_and_hold(user, pupil)
     shown = []
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "safe.lslite"), ""))
     monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: shown.append(Path(url.toLocalFile())))
     user.window.commands.run("move")
+    pupil.held = False
+    user.settle()
     user.push(panel.next_steps.folder)
     assert shown == [tmp_path / "safe models"]
-    assert chooser(user).name == str(tmp_path / "safe models/Taught 1.safetensors")
+    assert chooser(user).name == str(tmp_path / "safe models/Taught 2.safetensors")
+    assert (tmp_path / "safe models/Taught 1.safetensors").exists()
 
 
 def test_a_models_folder_that_cannot_be_made_is_named(user, panel, folder):

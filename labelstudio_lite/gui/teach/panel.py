@@ -122,12 +122,17 @@ class TeachPanel(QWidget):
                 self._tell("Stopped. " * stopped + result.verdict, "\n".join(result.notes[:5]))
             elif stopped:
                 self._tell("Stopped." if teaching.kept else "Stopped before there was a model to keep.")
-            if teaching.kept:
-                self.afresh.setChecked(False)
-                self.session.models_changed.emit(str(teaching.kept))
-                self.session.say(f"“{teach.title(teaching.kept)}” is ready, and is now the model for pre-labelling")
+            if kept := teaching.kept:
+                self.session.attempt(partial(self._adopt, kept))
         self.session.state_changed.emit()
         self._list_models()
+
+    def _adopt(self, model: Path) -> None:
+        project = self.session.project
+        teach.copy_models([model], project)  # the project may have been stored elsewhere meanwhile
+        self.afresh.setChecked(False)
+        self.session.models_changed.emit(str(teach.models_folder(project) / model.name))
+        self.session.say(f"“{teach.title(model)}” is ready, and is now the model for pre-labelling")
 
     def _failed(self, teaching: teach.Teaching, error: Exception) -> None:
         text, offers = f"Teaching failed: {str(error).rstrip('.')}.", {}
@@ -136,7 +141,7 @@ class TeachPanel(QWidget):
         elif isinstance(error, InputError) and Path(error.path) == teaching.start:
             offers["Start afresh"] = self._start_afresh
         elif isinstance(error, OSError):
-            text += " Models are stored beside the project file."
+            text = f"Teaching failed: {error.strerror} ({teaching.file}). Models are stored beside the project file."
             offers["Store the project elsewhere…"] = partial(self.session.commands.run, "move")
         self._tell(text)
         self.session.warn(text, dict(offers))
