@@ -86,13 +86,19 @@ def window(system: Chroot, command: list[str], title: str, picture: str) -> Iter
     """Open the window, take its picture, and close it as a user would."""
     subprocess.Popen(system.command(*command), stdin=subprocess.DEVNULL)
     wait_for(lambda: _windows(f"{title}.*{TITLE}"), f"a window on {title}")
-    time.sleep(10)  # the title comes before the picture and the panels
     SCREENSHOTS.mkdir(exist_ok=True)
-    run("import", "-window", "root", file := SCREENSHOTS / f"{picture}.png")
-    expect(int(run("identify", "-format", "%k", file)) > 5000, f"the window shows a picture: see {file}")
+    file = SCREENSHOTS / f"{picture}.png"
+    wait_for(lambda: _shows_a_picture(file), "the window's picture")
+    time.sleep(5)  # the panels follow
+    expect(_shows_a_picture(file), f"the window shows a picture: see {file}")
     yield
     run("xdotool", "key", "alt+F4")
     wait_for(lambda: not _windows(TITLE), "the window to close")
+
+
+def _shows_a_picture(file: Path) -> bool:
+    run("import", "-window", "root", file)
+    return int(run("identify", "-format", "%k", file)) > 5000  # more colours than the window has by itself
 
 
 def _windows(title: str) -> bytes:

@@ -21,7 +21,7 @@ def check(product: Product, inputs: journey.Inputs) -> None:
     copy = journey.Copy(system, (NAME,), (f"{LINUX_HOME}/bin/python3",), system.inside)
     expect(copy.run("--version").strip() == product.version, "the .deb installs, and the command is on the PATH")
     missing = _missing_libraries(system)
-    expect(not missing, f"its dependencies bring every library {' '.join(missing)}")
+    expect(not missing, f"its dependencies bring every library {' '.join(missing)}".strip())
     share = system.outside("/usr/share")
     expect("*.lslite" in (share / "mime/globs2").read_text(encoding="utf-8"), "the MIME type is registered")
     entry, icon = share / f"applications/{NAME}.desktop", share / f"icons/hicolor/48x48/apps/{NAME}.png"

@@ -16,7 +16,7 @@ from tools import WORK, Word, apt_install, as_root, need, remove, run, say, stag
 
 USER = "annotator"
 HOME = f"/home/{USER}"
-PATIENCE = 1800
+PATIENCE = 900
 """Seconds. Wine on a busy machine is slow."""
 OFFLINE = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 T = TypeVar("T")
@@ -36,8 +36,8 @@ def expect(condition: object, claim: str) -> None:
     say(f"ok      {claim}")
 
 
-def wait_for(condition: Callable[[], T], what: str, seconds: float = 300) -> T:
-    deadline = time.monotonic() + seconds
+def wait_for(condition: Callable[[], T], what: str) -> T:
+    deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         if time.monotonic() > deadline:
             sys.exit(f"FAILED  waiting for {what}")

@@ -118,7 +118,8 @@ class Worker:
         if packages:
             raise Unavailable(f"The GPU’s PyTorch does not start ({content}).")
         raise Unavailable(
-            f"Models cannot run, because PyTorch does not start ({content}). To repair it, run: "
+            f"Models cannot run, because PyTorch does not start ({content}). To repair it, run the installer again, "
+            "or, if pip installed the program: "
             f'"{self.python}" -m pip install --force-reinstall torch torchvision'
         )
 
