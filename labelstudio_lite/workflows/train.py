@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
 from labelstudio_lite.errors import Cancelled, Error, InputError
 from labelstudio_lite.labels import Dataset, Shapes
 from labelstudio_lite.models import catalog, running
@@ -45,10 +43,10 @@ class Training:
     @property
     def verdict(self) -> str:
         """What it learnt from and how it scored, for a person."""
-        learnt = f"Learnt from {counted(self.taught_pictures, 'picture')}."
+        learnt = f"Learnt from {counted(self.taught_pictures, 'image')}."
         if self.ap50 is None:
-            return f"{learnt} There is no score, because no other finished picture could be spared to test on."
-        return f"{learnt} Validation AP50 {self.ap50:.3f} on {counted(self.scored_pictures, 'other picture')}."
+            return f"{learnt} There is no score, because no other finished image could be spared to test on."
+        return f"{learnt} Validation AP50 {self.ap50:.3f} on {counted(self.scored_pictures, 'other image')}."
 
 
 class _Stopped(Cancelled):
@@ -90,19 +88,13 @@ def train(
     notes = [note for dataset in material.taught for note in dataset.notes]
     last = max(filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None)
     origin, earlier = _origin(start, None if fresh else last, size, material, notes)
-    learnt = set(earlier.learnt or ()) if earlier else set()
     if material.held_out is None:
-        material = validation.set_aside(material, learnt)
+        material = validation.set_aside(material, earlier)
     held_out = material.held_out if material.held_out and learnable(material.held_out.shapes).any() else None
     lesson = plan(material.taught)
-    record = (
-        None if earlier and earlier.learnt is None else (*sorted(learnt | material.checksums_of(*material.taught)),)
-    )
-    lesson = dataclasses.replace(lesson, spec=msgspec.structs.replace(lesson.spec, learnt=record))
-    checkpoints, choice = (
-        Checkpoints(partial_file(target), held_out, lesson.spec),
-        ModelChoice("", device, narrow=narrow),
-    )
+    lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
+    checkpoints = Checkpoints(partial_file(target), held_out, lesson.spec)
+    choice = ModelChoice(str(target.absolute()), device, narrow=narrow)
     job = {
         "lesson": lesson,
         "start": origin,
@@ -138,7 +130,7 @@ def train(
         if held_out and checkpoints.watched and stop():
             held_out, ap50 = checkpoints.watched, next(score.ap50 for score in scores[::-1] if score.kept)
         elif held_out:
-            ap50 = _score(worker, dataclasses.replace(choice, name=str(target.absolute())), held_out, progress)
+            ap50 = _score(worker, choice, held_out, progress)
     counts = len(lesson.examples), len(held_out.images) if held_out else 0
     told = tuple(dict.fromkeys(notes))
     return Training(target, lesson.spec.classes, len(losses), tuple(losses), ap50, told, tuple(scores), *counts)

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, with_class_names
 from labelstudio_lite.models.taught.lesson import learnable
+from labelstudio_lite.models.taught.spec import Spec
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.sources import Source, load_done
@@ -32,6 +35,13 @@ class Material:
 
     def checksums_of(self, *datasets: Dataset) -> set[str]:
         return {self.checksums[image.file] for dataset in datasets for image in dataset.images}
+
+    def recorded_in(self, spec: Spec, earlier: Spec | None) -> Spec:
+        """For a model that continues from `earlier`."""
+        before = earlier.learnt if earlier else ()
+        learnt = None if before is None else tuple(sorted(self.checksums_of(*self.taught).union(before)))
+        aside = tuple(sorted(self.checksums_of(self.held_out))) if self.held_out else ()
+        return msgspec.structs.replace(spec, learnt=learnt, set_aside=aside)
 
 
 def gather(sources: Sequence[Source], val: Source | None, progress: Progress) -> Material:
@@ -58,32 +68,31 @@ def gather(sources: Sequence[Source], val: Source | None, progress: Progress) ->
     return Material([dataset for dataset in datasets if dataset.images], held_out, checksums)
 
 
-def set_aside(material: Material, learnt: set[str]) -> Material:
-    """Hold out a few pictures that are not among those already `learnt`, if they can be spared.
-
-    The order is that of their checksums, so teaching again mostly holds out the same ones.
-    """
+def set_aside(material: Material, earlier: Spec | None) -> Material:
+    """Hold out a few pictures, if they can be spared: first those that the `earlier` model did, never any it learnt."""
+    learnt, before = (set(earlier.learnt or ()), set(earlier.set_aside)) if earlier else (set(), set())
     pictures = [
         (material.checksums[image.file], Counter(shapes.label[learnable(shapes)].tolist()))
         for dataset in material.taught
         for image, shapes in dataset
     ]
-    copies, left, total = Counter(checksum for checksum, _ in pictures), Counter[str](), Counter[str]()
+    copies, total = Counter(checksum for checksum, _ in pictures), Counter[str]()
     for _, objects in pictures:
-        left.update(objects)
         total.update(objects)
-    unseen = [pair for pair in pictures if pair[0] not in learnt and pair[1] and copies[pair[0]] == 1]
-    # One new picture is always learnt from, since it is the reason to teach again.
-    wanted, chosen = min(max(1, round(SHARE * len(pictures))), MOST, len(unseen) // 2), set[str]()
+    unseen = {key: objects for key, objects in pictures if key not in learnt and objects and copies[key] == 1}
+    again = len(unseen.keys() & before)
+    # At least half of the new pictures are learnt from, since they are the reason to teach.
+    wanted = min(max(1, round(SHARE * len(pictures))), MOST, again + (len(unseen) - again) // 2)
 
-    def order(pair: tuple[str, Counter[str]]) -> tuple[float, str]:
+    def order(key: str) -> tuple[bool, float, str]:
         """Last come the pictures that hold much of some class."""
-        return max(0.2, *(count / total[name] for name, count in pair[1].items())), pair[0]
+        return key not in before, max(0.2, *(count / total[name] for name, count in unseen[key].items())), key
 
-    for checksum, objects in sorted(unseen, key=order):
-        if len(chosen) < wanted and all(5 * (left[name] - count) >= total[name] for name, count in objects.items()):
-            left.subtract(objects)
-            chosen.add(checksum)
+    left, chosen = total.copy(), set[str]()
+    for key in sorted(unseen, key=order):
+        if len(chosen) < wanted and all(5 * (left[name] - count) >= total[name] for name, count in unseen[key].items()):
+            left.subtract(unseen[key])
+            chosen.add(key)
     marks = [[material.checksums[image.file] in chosen for image in dataset.images] for dataset in material.taught]
     pairs = list(zip(material.taught, marks, strict=True))
     taught = [dataset.keep_images([not mark for mark in held]) for dataset, held in pairs if not all(held)]

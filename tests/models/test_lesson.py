@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 import shapely
@@ -102,7 +103,11 @@ def test_pictures_set_aside_are_unseen_and_leave_every_class_to_learn(described)
     dataset = pictures(*(Shapes.concat([oblongs(n, 40, 20), oblongs(m, 90, 30, "bus")]) for _, n, m in described))
     checksums = {image.file: str(content) for image, (content, *_) in zip(dataset.images, described, strict=True)}
     learnt = {str(content) for content in range(0, 40, 3)}
-    material = validation.set_aside(validation.Material([dataset], None, checksums), learnt)
+    whole = validation.Material([dataset], None, checksums)
+    earlier = msgspec.structs.replace(plan([pictures(oblongs(1, 9, 9))]).spec, learnt=tuple(learnt))
+    material = validation.set_aside(whole, earlier)
+    again = validation.set_aside(whole, material.recorded_in(earlier, earlier))
+    assert again.taught[0].images == material.taught[0].images
     [taught], held_out = material.taught, material.held_out or dataset.keep_images([False] * len(described))
     assert len(taught.images) + len(held_out.images) == len(described)
     assert not material.checksums_of(held_out) & (material.checksums_of(taught) | learnt)

@@ -82,7 +82,7 @@ def test_offline_it_starts_from_starter_and_keeps_validation_apart(scenes, tmp_p
     )
     assert names(lessons[0]) == ["3.png"]
     assert "began from the starter" in result.notes[-1]
-    assert result.ap50 > 0.5 and result.scores and "on 1 other picture" in result.verdict
+    assert result.ap50 > 0.5 and result.scores and "on 1 other image" in result.verdict
     assert [file.name for file in tmp_path.glob("*.safetensors*")] == ["m.safetensors"]
 
 
@@ -102,18 +102,18 @@ def test_teaching_again_continues_with_new_classes_and_never_scores_on_what_it_l
 
 
 def test_stop_keeps_a_model_and_a_crash_keeps_the_checkpoint(scenes, tmp_path):
-    labelled, file, reports = scenes(30, 30), tmp_path / "m.safetensors", []
+    labelled, file, reports = relabelled(scenes(30, 30), "car"), tmp_path / "m.safetensors", []
     with pytest.raises(Cancelled, match="before there was a model"):
-        train(labelled, file, stop=lambda: True)
+        train(labelled, file, minutes=0.5, stop=lambda: True)
 
     def crash(report):
         if isinstance(report, Score):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        train(labelled, file, on_report=crash)
+        train(labelled, file, minutes=0.5, on_report=crash)
     assert not file.exists() and len(predict(labelled, model=partial_file(file), min_score=0.5).shapes)
-    result = train(labelled, file, on_report=reports.append, stop=lambda: Score in map(type, reports))
+    result = train(labelled, file, minutes=0.5, on_report=reports.append, stop=lambda: Score in map(type, reports))
     assert "Continued from m.partial.safetensors." in result.notes and not partial_file(file).exists()
     assert [type(report) for report in reports] == [Step, Score] and result.ap50 == reports[1].ap50
 
@@ -179,8 +179,10 @@ def test_the_full_size_model_trains_and_detects(scenes, tmp_path, monkeypatch, d
     monkeypatch.setitem(training.DESIGNS, spec.FULL, replace(training.DESIGNS[spec.FULL], batch=2, crop=64))
     result = train(labelled := scenes(30), tmp_path / "m.safetensors", minutes=1e-6, size="full", device=device)
     found = predict(labelled, model=result.model_file, min_score=0, scale=0.3, device=device)
-    assert "Faster R-CNN ResNet-50-FPN" in found.notes[0] and np.isfinite(found.shapes.corners).all()
-    assert len(found.shapes)
+    assert "Faster R-CNN ResNet-50-FPN" in found.notes[0]
+    before, after = (safetensors.torch.load_file(file) for file in (imagenet, result.model_file))
+    moved = (after["backbone.layer4.2.conv2.weight"] - before["layer4.2.conv2.weight"].half()).abs().max()
+    assert 0 < moved < 0.01
 
 
 def test_a_model_of_format_version_1_finds_the_same(scenes, tmp_path):

@@ -37,8 +37,12 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     """The least, the usual and the greatest factor that brought a training picture's objects to `sizes`."""
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
     """The score from which a detection is more likely right than wrong."""
+    trims: bool = False
+    """Its labels covered only what is in the picture, so its rotated boxes are cut back at the edge."""
     learnt: tuple[str, ...] | None
     """Checksums of the pictures that it has learnt from, so that none of them is scored on. None if unknown."""
+    set_aside: tuple[str, ...] = ()
+    """Checksums of its validation pictures, which stay that when it is taught again."""
 
     def __post_init__(self) -> None:
         if not len(self.classes) == len(self.sizes) == len(self.shapes):
