@@ -201,7 +201,7 @@ def test_every_way_of_stopping_keeps_the_model(start, user, panel, pupil, folder
     else:
         user.push(panel.stop_button if way == "stop" else user.window.status.cancel)
         user.settle()
-        assert panel.message.text().startswith("Stopped. Learnt from 1 picture.")
+        assert panel.message.text().startswith("Stopped. Learnt from 1 image.")
     assert (stored(folder), chooser(user).currentText(), user.warning) == (["Taught 1"], "Taught 1", "")
 
 
