@@ -17,7 +17,7 @@ VARIABLES = {
 
 def start(name: str, screen: int) -> Chroot:
     # Debian 12's Wine cannot open the window.
-    system = Chroot.fresh(name, "trixie", "wine", "wine64", "fonts-liberation", "fonts-wqy-microhei")
+    system = Chroot.fresh(name, "trixie", "wine", "wine64", "fonts-wine", "fonts-liberation", "fonts-wqy-microhei")
     system.variables |= VARIABLES
     system.add_screen(screen)
     system.run("mkdir", ".wine")
