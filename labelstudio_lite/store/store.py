@@ -13,9 +13,11 @@ from pathlib import Path
 from threading import RLock, Thread
 
 import msgspec
+import numpy as np
 import shapely
 
 from labelstudio_lite.errors import InputError
+from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.labels import ImageRecord, LabelClass, Shapes
 from labelstudio_lite.labels.edits import Change
 from labelstudio_lite.labels.layers import Area, Layer, Stage, Status
@@ -97,6 +99,12 @@ class Store:
         found = [self._query(sql, layer, image) for image in images]
         with self._decoding():
             return rows.shapes_from_rows([row for part in found for row in part]), list(map(len, found))
+
+    def scores(self, layer: int, image: str) -> Floats:
+        """Much quicker to read than whole shapes. NaN where a shape has none."""
+        found = self._query("SELECT score FROM shapes WHERE layer = ? AND image = ?", layer, image)
+        with self._decoding():
+            return np.array(found, float).ravel()
 
     def write(self, changes: Iterable[Change], *, make_file: bool = True) -> None:
         """One transaction. Without `make_file`, a project that has no file yet stays in memory."""

@@ -20,9 +20,6 @@ from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.workflows.project import Project, plans, review
 
-BATCH = 100
-"""Images whose scores are read at once."""
-
 
 @dataclass
 class Run:
@@ -79,11 +76,9 @@ def least_sure_first(project: Project, run: Layer, progress: Progress = silent) 
     finished = {name for name, status in project.statuses().copy().items() if status.done}
     seen = [name for name in project.statuses(run.id).copy() if name not in finished]
     rank, threshold = dict.fromkeys(finished, 2.0), run.details.get("threshold", 0.5)
-    for start in range(0, len(seen), BATCH):
-        progress(start, len(seen), "")
-        shapes, counts = project.store.shapes(run.id, names := seen[start : start + BATCH])
-        sums = np.bincount(np.repeat(np.arange(len(names)), counts), doubt(shapes.score, threshold), len(names))
-        rank.update(zip(names, (-sums).tolist(), strict=True))
+    for done, name in enumerate(seen):
+        progress(done, len(seen), "")
+        rank[name] = -doubt(project.store.scores(run.id, name), threshold).sum()
     return sorted(project.images, key=lambda name: rank.get(name, 1))
 
 

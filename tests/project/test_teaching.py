@@ -11,7 +11,7 @@ from labelstudio_lite.errors import Cancelled
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import ShapeChange
 from labelstudio_lite.labels.layers import LABELS
-from labelstudio_lite.workflows import prelabel_project, teach
+from labelstudio_lite.workflows import teach
 from labelstudio_lite.workflows.convert import export
 from labelstudio_lite.workflows.prelabel_project import doubt, least_sure_first
 from labelstudio_lite.workflows.project import Project, plans
@@ -89,8 +89,7 @@ def test_doubt_is_greatest_at_the_threshold():
     assert doubt(np.array([0, 0.2, 0.4, 0.7, 1, np.nan]), 0.4) == pytest.approx([0, 0.25, 1, 0.25, 0, 0])
 
 
-def test_close_calls_come_first_then_unseen_images_then_finished_ones(folder, monkeypatch):
-    monkeypatch.setattr(prelabel_project, "BATCH", 2)
+def test_close_calls_come_first_then_unseen_images_then_finished_ones(folder):
     for name in "def":
         shutil.copy(folder / "a.png", folder / f"{name}.png")
     found = {
