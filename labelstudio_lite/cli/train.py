@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from labelstudio_lite.cli.common import print_notes, progress_bar
 from labelstudio_lite.errors import Error
+from labelstudio_lite.wording import counted
 
 
 def run(
@@ -33,6 +34,7 @@ def run(
         device: auto, cpu, cuda or cuda:N.
         seed: Chooses the crops and the first weights.
     """
+    from labelstudio_lite.models.errors import WorkerDied
     from labelstudio_lite.workflows.train import partial_file, train
 
     if len(files) < 2:
@@ -51,10 +53,10 @@ def run(
                 seed=seed,
                 progress=progress,
             )
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, WorkerDied):
         if (kept := partial_file(files[-1])).exists():
             print(f"The best model so far is {kept}.", file=sys.stderr)
         raise
     print_notes(result.notes)
-    print(f"Wrote {result.model_file} after {result.steps} steps. Classes: {', '.join(result.classes)}.")
+    print(f"Wrote {result.model_file} after {counted(result.steps, 'step')}. Classes: {', '.join(result.classes)}.")
     print(result.verdict)

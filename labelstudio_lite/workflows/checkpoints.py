@@ -1,17 +1,19 @@
 """Scoring a model as it is trained, and keeping the best one so far on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from labelstudio_lite.compare.evaluation import Evaluation
+from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import Dataset, LabelClass, Shapes
-from labelstudio_lite.models.taught.lesson import learnable
 from labelstudio_lite.models.taught.reports import Score, Snapshot
 from labelstudio_lite.models.taught.spec import Spec, write_model
 from labelstudio_lite.workflows.evaluate import compare
+from labelstudio_lite.workflows.validation import scorable
 
 WATCHED_PIXELS = 12e6
 """At the network's scale. Checkpoints are scored on no more than this, so that the time goes into learning."""
@@ -19,6 +21,35 @@ CHANCE = 0.3
 """AP on N objects wavers by about this over √N. A later checkpoint has learnt more, and wins unless clearly worse."""
 TRUSTED_OBJECTS = 100
 """With this many validation objects, the suggested threshold lies halfway from 0.5 to that of their best F1."""
+
+
+class Busy(InputError):
+    """Another training is writing this model."""
+
+
+class Unwritable(InputError):
+    pass
+
+
+@contextmanager
+def claimed(model_file: Path) -> Iterator[None]:
+    """Keep other trainings away from a model file. The system frees it after a crash."""
+    import filelock  # it brings asyncio, which the window's start-up can do without
+
+    lock_file = model_file.with_name(f".{model_file.name}.lock")
+    try:
+        model_file.parent.mkdir(parents=True, exist_ok=True)
+        held = filelock.FileLock(lock_file).acquire(blocking=False)
+    except filelock.Timeout:
+        raise Busy(model_file, "another training is writing this model; wait for it, or choose another name") from None
+    except OSError as error:
+        raise Unwritable(model_file, f"its folder cannot be made or written to ({error.strerror})") from error
+    try:
+        with held:
+            yield
+    finally:
+        with suppress(OSError):
+            lock_file.unlink()
 
 
 class Checkpoints:
@@ -51,7 +82,7 @@ def scored(truth: Dataset, found: Sequence[Shapes], classes: Sequence[str]) -> E
 
 def _sample(held_out: Dataset, scale: float) -> Dataset:
     """Pictures with objects, spread evenly over the set."""
-    filled = np.unique(held_out.image_index[learnable(held_out.shapes)])
+    filled = np.unique(held_out.image_index[scorable(held_out)])
     pixels = np.mean([np.prod(image.size or 0) for image in held_out.images]) * scale**2
     count = int(np.clip(WATCHED_PIXELS / pixels, 1, len(filled)))
     chosen = filled[np.linspace(0, len(filled) - 1, count).round().astype(int)]

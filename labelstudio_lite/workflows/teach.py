@@ -10,6 +10,7 @@ from labelstudio_lite.models.taught.reports import Score, Step
 from labelstudio_lite.models.taught.spec import read_spec
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
+from labelstudio_lite.workflows.checkpoints import Busy
 from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.train import Training, partial_file, train
 
@@ -20,10 +21,9 @@ class Teaching:
     def __init__(self, project: Project, minutes: float, *, afresh: bool = False) -> None:
         if project.store.file is None:
             project.store.write(())  # the models' place follows from the project file's
-        self.project, self.minutes, folder = project, minutes, models_folder(project)
+        self.project, self.minutes = project, minutes
         self.start = None if afresh else next(iter(models(project)), None)
-        number = 1 + max(map(_number, folder.glob("*.safetensors")), default=0)
-        self.file = folder / f"Taught {number}.safetensors"
+        self.file = _next_file(models_folder(project))
         self.steps: list[Step] = []
         self.scores: list[Score] = []
         self.unscored = False
@@ -48,15 +48,19 @@ class Teaching:
                     raise
                 stopped = True
 
-        self.result = train(
-            self.project,
-            self.file,
-            minutes=self.minutes,
-            start=self.start,
-            on_report=self._note,
-            stop=lambda: stopped,
-            progress=watching,
-        )
+        while self.result is None:
+            try:
+                self.result = train(
+                    self.project,
+                    self.file,
+                    minutes=self.minutes,
+                    start=self.start,
+                    on_report=self._note,
+                    stop=lambda: stopped,
+                    progress=watching,
+                )
+            except Busy:  # another window is teaching this project, and has no checkpoint yet
+                self.file = _next_file(self.file.parent, _number(self.file))
         return self.result
 
     def _note(self, report: Step | Score) -> None:
@@ -95,6 +99,11 @@ def finished_work(project: Project) -> tuple[int, int]:
     """How many images are done, and how many areas on the others."""
     statuses = list(project.statuses().values())
     return sum(status.done for status in statuses), sum(len(status.areas) for status in statuses if not status.done)
+
+
+def _next_file(folder: Path, after: int = 0) -> Path:
+    number = 1 + max([after, *map(_number, folder.glob("*.safetensors"))])
+    return folder / f"Taught {number}.safetensors"
 
 
 def _number(file: Path) -> int:

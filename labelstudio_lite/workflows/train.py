@@ -1,6 +1,7 @@
 """Training a detector on labelled pictures."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -9,17 +10,17 @@ from pathlib import Path
 from typing import Literal
 
 from labelstudio_lite.errors import Cancelled, Error, InputError
-from labelstudio_lite.labels import Dataset, Shapes
+from labelstudio_lite.labels import Dataset, Shapes, pair_names
 from labelstudio_lite.models import catalog, running
 from labelstudio_lite.models.detector import ModelChoice
-from labelstudio_lite.models.taught.lesson import learnable, plan
+from labelstudio_lite.models.taught.lesson import plan
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
 from labelstudio_lite.models.taught.spec import COMPACT, FULL, Spec, read_spec
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
-from labelstudio_lite.wording import counted
+from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows import validation
-from labelstudio_lite.workflows.checkpoints import Checkpoints, scored
+from labelstudio_lite.workflows.checkpoints import Checkpoints, claimed, scored
 from labelstudio_lite.workflows.sources import PathArg, Source
 
 SIZES = {"auto": None, "compact": COMPACT, "full": FULL}
@@ -75,6 +76,7 @@ def train(
     or else on the sources' `val` splits, or else on a few pictures that it sets aside, and never learns from those.
     Once `stop()` is true, it ends with the best model so far. After any other interruption, that model is left in
     `partial_file(model_file)`, and the next run continues from it. Without `narrow` it computes in float32 only.
+    Where it cannot carry on all that `model_file` has learnt, that file is kept as `NAME.old1.safetensors`.
     """
     target = _checked_target(Path(model_file))
     if not 0 < minutes < math.inf:
@@ -84,53 +86,62 @@ def train(
     if fresh and start is not None:
         raise Error("Choose either a model to start from or a fresh start.")
     given = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
-    material = validation.gather(given, val, progress)
-    notes = [note for dataset in material.taught for note in dataset.notes]
-    last = max(filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None)
-    origin, earlier = _origin(start, None if fresh else last, size, material, notes)
-    if material.held_out is None:
-        material = validation.set_aside(material, earlier)
-    held_out = material.held_out if material.held_out and learnable(material.held_out.shapes).any() else None
-    lesson = plan(material.taught)
-    lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
-    checkpoints = Checkpoints(partial_file(target), held_out, lesson.spec)
-    choice = ModelChoice(str(target.absolute()), device, narrow=narrow)
-    job = {
-        "lesson": lesson,
-        "start": origin,
-        "architecture": earlier.architecture if earlier else SIZES[size],
-        "watched": [image.file for image in checkpoints.watched.images] if checkpoints.watched else [],
-        "seconds": minutes * 60,
-        "choice": choice,
-        "seed": seed,
-    }
 
     def watching(done: float, total: float, text: str) -> None:
         progress(done, total, text)
         if stop():
             raise _Stopped
 
-    losses, scores = [], []
-    with Worker() as worker:
-        run = worker.run("labelstudio_lite.models.taught.training:fit", watching, **job)
-        with suppress(_Stopped), closing(run):
-            for event in run:
-                if isinstance(event, Step):
-                    losses.append(event.loss)
-                    on_report(event)
-                elif not isinstance(event, Snapshot):
-                    notes.append(event)
-                elif score := checkpoints.offer(event):
-                    scores.append(score)
-                    on_report(score)
-        if not checkpoints.kept:
-            raise Cancelled("Training was stopped before there was a model to keep.")
-        checkpoints.file.replace(target)
-        ap50 = None
-        if held_out and checkpoints.watched and stop():
-            held_out, ap50 = checkpoints.watched, next(score.ap50 for score in scores[::-1] if score.kept)
-        elif held_out:
-            ap50 = _score(worker, choice, held_out, progress)
+    with claimed(target):
+        material = validation.gather(given, val, progress)
+        notes = [note for dataset in (*material.taught, material.held_out) if dataset for note in dataset.notes]
+        last = max(
+            filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None
+        )
+        origin, earlier = _origin(start, None if fresh else last, size, material, notes)
+        if material.held_out is None:
+            material = validation.set_aside(material, earlier)
+        held_out = material.held_out if material.held_out and validation.scorable(material.held_out).any() else None
+        lesson = plan(material.taught)
+        lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
+        if earlier and start is None and (dropped := _dropped(earlier, lesson.spec)):
+            notes.append(f"No longer labelled, and so dropped: {examples(dropped)}.")
+        checkpoints = Checkpoints(partial_file(target), held_out, lesson.spec)
+        choice = ModelChoice(str(target.absolute()), device, narrow=narrow)
+        job = {
+            "lesson": lesson,
+            "start": origin,
+            "architecture": earlier.architecture if earlier else SIZES[size],
+            "watched": [image.file for image in checkpoints.watched.images] if checkpoints.watched else [],
+            "seconds": minutes * 60,
+            "choice": choice,
+            "seed": seed,
+        }
+
+        losses, scores = [], []
+        with Worker() as worker:
+            run = worker.run("labelstudio_lite.models.taught.training:fit", watching, **job)
+            with suppress(_Stopped), closing(run):
+                for event in run:
+                    if isinstance(event, Step):
+                        losses.append(event.loss)
+                        on_report(event)
+                    elif not isinstance(event, Snapshot):
+                        notes.append(event)
+                    elif score := checkpoints.offer(event):
+                        scores.append(score)
+                        on_report(score)
+            if not checkpoints.kept:
+                raise Cancelled("Training was stopped before there was a model to keep.")
+            before = read_spec(target) if target.exists() and start is None and not fresh else None
+            if before and not (earlier and _carries_on(before, lesson.spec)):
+                notes.append(f"The model before is kept as {_put_aside(target).name}.")
+            checkpoints.file.replace(target)
+            ap50 = None
+            if held_out and checkpoints.watched and stop():
+                held_out, ap50 = checkpoints.watched, next(score.ap50 for score in scores[::-1] if score.kept)
+            elif held_out:
+                ap50 = _score(worker, choice, held_out, progress)
     counts = len(lesson.examples), len(held_out.images) if held_out else 0
     told = tuple(dict.fromkeys(notes))
     return Training(target, lesson.spec.classes, len(losses), tuple(losses), ap50, told, tuple(scores), *counts)
@@ -143,10 +154,24 @@ def partial_file(model_file: Path) -> Path:
 def _checked_target(path: Path) -> Path:
     if path.suffix != ".safetensors":
         raise InputError(path, "the model file's name, which comes last, must end in .safetensors")
+    if path.is_dir():
+        raise InputError(path, "this is a folder, not a model file")
     if path.exists() and read_spec(path) is None:
         raise InputError(path, "this is another program's file, so it will not be replaced")
-    path.parent.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def _dropped(before: Spec, after: Spec) -> list[str]:
+    return sorted(set(before.classes).difference(pair_names(before.classes, after.classes)))
+
+
+def _carries_on(before: Spec, after: Spec) -> bool:
+    return not _dropped(before, after) and validation.learnt_by(before) <= validation.learnt_by(after)
+
+
+def _put_aside(path: Path) -> Path:
+    names = (path.with_suffix(f".old{number}.safetensors") for number in itertools.count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def _origin(
@@ -162,13 +187,13 @@ def _origin(
     scored_on = material.checksums_of(material.held_out) if material.held_out else set()
     if SIZES[size] not in (None, spec.architecture):
         obstacle = f"it is not the {size} size of model"
-    elif scored_on & set(spec.learnt or ()):
+    elif scored_on & validation.learnt_by(spec):
         obstacle = "it has learnt from pictures that are now for validation"
     elif spec.learnt is None and start is None:
         obstacle = "it does not record which pictures it has learnt from"
     else:
-        unknown = " It does not record its pictures, so it may have seen those for validation." * (spec.learnt is None)
-        notes.append(f"Continued from {file.name}.{unknown}")
+        unknown = " It does not record all its pictures, so it may have seen those for validation."
+        notes.append(f"Continued from {file.name}.{unknown * (validation.UNRECORDED in validation.learnt_by(spec))}")
         return file.absolute(), spec
     if start is not None:
         raise InputError(file, f"training cannot continue from this model, because {obstacle}")

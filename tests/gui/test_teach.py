@@ -24,6 +24,7 @@ from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
 from labelstudio_lite.models.taught.spec import read_spec
 from labelstudio_lite.scenes import generate_scene
+from labelstudio_lite.workflows.checkpoints import claimed
 from labelstudio_lite.workflows.project import plans
 
 CAR = Shapes.boxes([[100, 100, 140, 120]], "car")
@@ -278,6 +279,12 @@ def test_models_follow_a_project_that_is_stored_elsewhere_and_can_be_shown(user,
     assert shown == [tmp_path / "safe models"]
     assert chooser(user).name == str(tmp_path / "safe models/Taught 2.safetensors")
     assert (tmp_path / "safe models/Taught 1.safetensors").exists()
+
+
+def test_a_name_that_another_window_is_teaching_under_is_passed_over(user, panel, folder):
+    with claimed(folder / "models/Taught 1.safetensors"):
+        teach(user)
+    assert (stored(folder), chooser(user).currentText(), user.warning) == (["Taught 2"], "Taught 2", "")
 
 
 def test_a_models_folder_that_cannot_be_made_is_named(user, panel, folder):

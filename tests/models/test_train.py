@@ -28,7 +28,7 @@ from labelstudio_lite.models.taught.crops import Crops
 from labelstudio_lite.models.taught.detector import TaughtDetector
 from labelstudio_lite.models.taught.lesson import plan
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
-from labelstudio_lite.workflows.checkpoints import Checkpoints
+from labelstudio_lite.workflows.checkpoints import Checkpoints, claimed
 from labelstudio_lite.workflows.prelabel import predict
 from labelstudio_lite.workflows.project import plans
 from labelstudio_lite.workflows.project.opening import open_project
@@ -154,6 +154,65 @@ def test_training_never_replaces_another_file(scenes, tmp_path):
             train(scenes(30), file)
     with pytest.raises(Error, match="that this program has trained"):
         train(scenes(30), tmp_path / "m.safetensors", start=other)
+
+
+def test_a_model_that_is_being_written_or_cannot_be_is_refused_at_once(scenes, tmp_path, lessons):
+    (tmp_path / "file").touch()
+    with claimed(file := tmp_path / "m.safetensors"), pytest.raises(InputError, match="another training"):
+        train(scenes(30), file)
+    with pytest.raises(InputError, match="its folder cannot be made"):
+        train(scenes(30), tmp_path / "file" / "m.safetensors")
+    (folder := tmp_path / "d.safetensors").mkdir()
+    with pytest.raises(InputError, match="this is a folder"):
+        train(scenes(30), folder)
+    assert not lessons and not list(tmp_path.glob(".*.lock"))
+
+
+def test_a_model_whose_learning_is_not_carried_on_is_kept(scenes, tmp_path):
+    """First it cannot be continued, and then it loses its class."""
+    labelled, file = scenes(30), tmp_path / "m.safetensors"
+    unrecorded = msgspec.structs.replace(spec.read_spec(STARTER), version=2, learnt=None)
+    spec.write_model(file, unrecorded, safetensors.numpy.load_file(STARTER))
+    for number, name in enumerate(("car", "van"), 1):
+        before, notes = file.read_bytes(), train(relabelled(labelled, name), file, minutes=1e-6).notes
+        assert (tmp_path / f"m.old{number}.safetensors").read_bytes() == before and f"m.old{number}" in notes[-1]
+    assert "No longer labelled, and so dropped: car." in notes
+
+
+def test_a_model_with_an_unrecorded_past_is_continued_and_records_its_own_pictures(scenes, tmp_path):
+    labelled, file, old = relabelled(scenes(30, 30), "car"), tmp_path / "m.safetensors", tmp_path / "old.safetensors"
+    unrecorded = msgspec.structs.replace(spec.read_spec(STARTER), version=2, learnt=None)
+    spec.write_model(old, unrecorded, safetensors.numpy.load_file(STARTER))
+    train(labelled.keep_images([True, False]), file, minutes=1e-6, start=old)
+    with pytest.raises(InputError, match="now for validation"):
+        train(labelled, tmp_path / "n.safetensors", start=file, val=labelled.keep_images([True, False]))
+    [note] = train(labelled, file, minutes=1e-6).notes
+    assert note.startswith("Continued from m.safetensors. It does not record all")
+
+
+def test_only_taught_classes_are_scored_and_validation_without_them_is_refused_at_once(scenes, tmp_path, lessons):
+    flight, file = relabelled(scenes(30, 30), "car"), tmp_path / "m.safetensors"
+    taught, val = flight.keep_images([True, False]), flight.keep_images([False, True])
+    unfinished = val.replace(images=(replace(val.images[0], done_areas=((0, 0, 1, 1),)),))
+    for useless in (relabelled(val, "auto"), val.keep_shapes(val.image_index < 0), unfinished):
+        with pytest.raises(Error, match=r"no object of the classes that are taught \(car\)"):
+            train(taught, file, val=useless)
+    assert not lessons
+    tree = Shapes.concat([val.shapes, Shapes.boxes([[0, 0, 9, 9]], "tree")])
+    result = train(taught, file, minutes=1e-6, val=Dataset.from_images([(val.images[0], tree)]))
+    assert result.ap50 > 0.5 and "Only in the validation pictures, and so not scored: tree." in result.notes
+    split = relabelled(val, "auto").replace(images=(replace(val.images[0], split="val"),))
+    result = train([taught, split], file, minutes=1e-6)
+    assert result.ap50 is None and any("val split is not used" in note for note in result.notes)
+
+
+def test_a_picture_of_another_size_and_an_object_outside_are_left_out(scenes, tmp_path, lessons):
+    (first, cars), (second, others) = scenes(30, 30)
+    stray = Shapes.concat([cars, Shapes.boxes([[9000, 9000, 9040, 9020]], "stray")])
+    labelled = Dataset.from_images([(first, stray), (replace(second, size=(5000, 5000)), others)])
+    result = train(labelled, tmp_path / "m.safetensors", minutes=1e-6)
+    assert names(lessons[0]) == [first.name] and "stray" not in result.classes and result.ap50 is None
+    assert "made for 5000×5000" in result.notes[0] and "1 object lying wholly outside" in result.notes[1]
 
 
 def test_outlines_are_learnt_beside_boxes(scenes, device):

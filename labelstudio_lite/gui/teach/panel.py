@@ -19,6 +19,7 @@ from labelstudio_lite.gui.teach.steps import FirstSteps, NextSteps, set_primary
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows import teach
+from labelstudio_lite.workflows.checkpoints import Unwritable
 
 BUDGETS = {str(n): counted(n, "minute") if n < 60 else counted(n // 60, "hour") for n in (1, 2, 5, 10, 30, 60, 180)}
 NO_SCORE = (
@@ -140,8 +141,8 @@ class TeachPanel(QWidget):
             text += f" Its last checkpoint is kept as “{teach.title(teaching.kept)}”, and teaching continues from it."
         elif isinstance(error, InputError) and Path(error.path) == teaching.start:
             offers["Start afresh"] = self._start_afresh
-        elif isinstance(error, OSError):
-            text = f"Teaching failed: {error.strerror} ({teaching.file}). Models are stored beside the project file."
+        elif isinstance(error, Unwritable | OSError):
+            text += " Models are stored beside the project file."
             offers["Store the project elsewhere…"] = partial(self.session.commands.run, "move")
         self._tell(text)
         self.session.warn(text, dict(offers))
