@@ -143,7 +143,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as work:
         parts = {"songdo": songdo(frame, cars), "hituav": hituav(options.data / "hituav"), "scenes": generated(cars)}
         sources = [write(pictures, Path(work, name)) for name, pictures in parts.items()]
-        return cli.main(["train", *sources, options.model, "--minutes", options.minutes])
+        return cli.main(["train", *sources, options.model, "--minutes", options.minutes, "--fresh"])
 
 
 if __name__ == "__main__":

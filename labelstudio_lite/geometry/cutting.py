@@ -29,6 +29,14 @@ def refitted(corners: Floats, visible: Geometry) -> Floats:
     return corners_from_xyxy([*own.min(axis=0), *own.max(axis=0)])[0] @ axes + centre
 
 
+def trimmed(corners: Floats, size: Sequence[float]) -> Floats:
+    """(N, 4, 2) rotated boxes, each `refitted` to its part within a picture. Their centres must lie in it."""
+    result, crossing = corners.copy(), np.flatnonzero(((corners < 0) | (corners > size)).any(axis=(1, 2)))
+    for row, visible in zip(crossing, inside(shapely.polygons(corners[crossing]), (0, 0, *size)), strict=True):
+        result[row] = refitted(corners[row], visible)
+    return result
+
+
 def bridged(geometry: Geometry) -> Floats:
     """One (K, 2) outline that covers the same area: holes and further parts hang on by bridges of no width."""
     if isinstance(geometry, shapely.Polygon) and not shapely.get_num_interior_rings(geometry):

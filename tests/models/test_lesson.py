@@ -14,9 +14,10 @@ from PIL import Image
 
 from labelstudio_lite.geometry import boxes
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Shapes
-from labelstudio_lite.models.taught.crops import GREY, Crops
+from labelstudio_lite.models.taught.crops import Crops
 from labelstudio_lite.models.taught.designs import MASK_CONTEXT, MASK_SIDE
 from labelstudio_lite.models.taught.lesson import anchors, plan
+from labelstudio_lite.models.taught.pictures import GREY
 from labelstudio_lite.workflows import validation
 
 
@@ -92,7 +93,7 @@ def test_unfinished_and_ignored_ground_is_painted_out(scenes):
         ),
     )
     lesson = plan([first])
-    painted = (Crops(lesson, 0)._levels(0)[0] == GREY).all(axis=2)
+    painted = (Crops(lesson, 0).pictures.cut(0, np.eye(2), np.zeros(2), 340) == GREY).all(axis=2)
     assert (lesson.spec.shapes, len(lesson.examples[0].objects)) == (("box",), 1)
     assert painted[:, 102:].all() and painted[205:295, :95].all() and not painted[:190, :95].any()
 

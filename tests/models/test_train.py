@@ -27,6 +27,7 @@ from labelstudio_lite.models.taught import spec, training, weights
 from labelstudio_lite.models.taught.crops import Crops
 from labelstudio_lite.models.taught.detector import TaughtDetector
 from labelstudio_lite.models.taught.lesson import plan
+from labelstudio_lite.models.taught.pupil import Pupil
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
 from labelstudio_lite.workflows.checkpoints import Checkpoints, claimed
 from labelstudio_lite.workflows.prelabel import predict
@@ -221,7 +222,7 @@ def test_outlines_are_learnt_beside_boxes(scenes, device):
     [(image, shapes)] = labelled
     triangles = Shapes.polygons(shapely.polygons(shapes.corners[:, :3]), "car")
     lesson = plan([Dataset.from_images([(image, Shapes.concat([triangles, Shapes.boxes([[0, 0, 50, 40]], "sign")]))])])
-    pupil, batch = training.Pupil(lesson.spec, STARTER, torch.device(device), torch.float32), Crops(lesson, 0).batch()
+    pupil, batch = Pupil(lesson.spec, STARTER, torch.device(device), torch.float32), Crops(lesson, 0).batch()
     batch = batch.converted(lambda array: array[batch.masks.any(axis=(1, 2, 3))][:1])
     for _ in range(40):
         pupil.learn(batch, 0)

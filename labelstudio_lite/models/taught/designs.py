@@ -36,6 +36,6 @@ class Design:
 
 
 DESIGNS: dict[Architecture, Design] = {
-    COMPACT: Design("compact {} R-CNN", "resnet18", (64, 128, 256), 96, 64, 256, 8, 192, (6e-4, 2e-3)),
-    FULL: Design("{} R-CNN ResNet-50-FPN", "resnet50", (256, 512, 1024, 2048), 256, 128, 1024, 16, 256, (3e-4, 1e-3)),
+    COMPACT: Design("compact {} R-CNN", "resnet18", (64, 128, 256), 96, 64, 256, 8, 192, (1.5e-3, 3e-3)),
+    FULL: Design("{} R-CNN ResNet-50-FPN", "resnet50", (256, 512, 1024, 2048), 256, 128, 1024, 16, 256, (6e-4, 1.5e-3)),
 }

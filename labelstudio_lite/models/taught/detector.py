@@ -9,7 +9,7 @@ import shapely
 import torch
 from torch import Tensor
 
-from labelstudio_lite.geometry import boxes
+from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Floats, Geometry, Pixels
 from labelstudio_lite.labels import Kind, LabelClass, Shapes
 from labelstudio_lite.models import hardware, merging, outlines
@@ -37,7 +37,7 @@ class TaughtDetector:
     def __init__(self, model: RCNN, spec: Spec, choice: ModelChoice) -> None:
         self.runner, self.design = hardware.Runner(model, choice), DESIGNS[spec.architecture]
         self.names, self.batch = np.array(spec.classes, dtype=object), self.runner.batch
-        self.kinds = np.array([Kind.named(shape) for shape in spec.shapes])
+        self.kinds, self.trims = np.array([Kind.named(shape) for shape in spec.shapes]), spec.trims
         self.info = ModelInfo(
             architecture=self.design.title.format("Mask" if model.masker else "Faster"),
             classes=tuple(map(LabelClass, spec.classes)),
@@ -69,6 +69,7 @@ class TaughtDetector:
         described, upright = boxes.in_convention(described, "long-edge"), kinds == Kind.BOX
         described[upright, 4] = (described[upright, 4] / 90).round() * 90
         corners = boxes.corners_from_xywha(described)
+        corners = cutting.trimmed(corners, size) if self.trims else corners
         corners[upright] = boxes.corners_from_xyxy(boxes.xyxy_from_corners(corners[upright]).clip(0, size * 2))
         shapes = Shapes.rotated(corners, self.names[labels], score=best[keep]).replace(kind=kinds.clip(max=1))
         kept = merging.suppress(shapes, MAX_IOU)

@@ -1,7 +1,7 @@
 """What the data says about how to learn it: classes, shapes, scales, anchors and which way up pictures may be."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,12 +10,12 @@ from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry import boxes
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
-from labelstudio_lite.models.scale import MAX_SCALE, MIN_SCALE, lengths, scale_for
+from labelstudio_lite.models.scale import MAX_SCALE, MIN_SCALE, PROBE_STEP, lengths, scale_for
 from labelstudio_lite.models.taught.spec import COMPACT, FORMAT_VERSION, Spec
 
 WORKING_LENGTH, OUTLINED_LENGTH = 34.0, 52.0
 """Pictures are resized until the usual object is this long: enough to recognise or outline it, and no more."""
-SMALLEST_CLASS, LARGEST_CLASS = 26.0, 130.0
+SMALLEST_CLASS, LARGEST_CLASS = 20.0, 130.0
 """Where classes differ in size, the scale shifts to keep the common ones between these lengths."""
 MAX_ANCHORS, ANCHOR_MISFIT = 3, 0.3
 
@@ -31,6 +31,11 @@ class Example:
     turnable: bool
     """Seen from above, so that it looks as natural at any angle."""
 
+    @property
+    def size(self) -> tuple[int, int]:
+        assert self.image.size
+        return self.image.size
+
 
 @dataclass(frozen=True)
 class Lesson:
@@ -38,8 +43,8 @@ class Lesson:
     examples: tuple[Example, ...]
     class_weights: Floats
     """How much more often an object of each class is drawn. Rare classes get more."""
-    rounded: Bools
-    """Which classes are outlines without a long axis. Their boxes are kept upright."""
+    upright: Bools
+    """Which classes get upright boxes: those drawn so, and outlines without a long axis."""
 
     @property
     def jitter(self) -> float:
@@ -71,8 +76,8 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
             scale = scale_for(objects, by_name) if len(objects) else usual
             ignored = table[table.has(Flag.IGNORE | Flag.CROWD)]
             examples.append(Example(image, objects, ignored, scale, weight, turnable))
-    scales = np.clip([example.scale for example in examples], MIN_SCALE, MAX_SCALE)
-    least, middle, greatest = np.quantile(scales, (0.005, 0.5, 0.995)).round(3).tolist()
+    scales, searched = _moderated(np.array([example.scale for example in examples]))
+    examples = [replace(example, scale=scale) for example, scale in zip(examples, scales.tolist(), strict=True)]
     sides = described[:, 2:4] * np.repeat(scales, [len(example.objects) for example in examples])[:, None]
     if set(shapes) != {"box"}:
         sides = -np.sort(-sides)
@@ -85,13 +90,14 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
         shapes=shapes,
         sizes=sizes,
         anchors=anchors(sides),
-        scales=(least, middle, greatest),
+        scales=searched,
         threshold=0.5,
+        trims=_stop_at_edges(examples),
         learnt=(),
     )
     elongation = np.abs(np.log(described[:, 2] / described[:, 3]))
     rounded = np.array([np.median(elongation[rows]) < np.log(1.4) for rows in members]) & np.equal(shapes, "polygon")
-    return Lesson(spec, tuple(examples), class_weights, rounded)
+    return Lesson(spec, tuple(examples), class_weights, rounded | np.equal(shapes, "box"))
 
 
 def learnable(shapes: Shapes) -> Bools:
@@ -134,6 +140,33 @@ def _sizes(sources: list[Shapes], members: list[Bools], outlined: bool) -> tuple
     usual = max(OUTLINED_LENGTH if outlined else WORKING_LENGTH, SMALLEST_CLASS / common.min())
     usual = min(usual, max(LARGEST_CLASS / common.max(), 0.6 * WORKING_LENGTH))
     return tuple((usual * sizes).clip(4, 400).round(1).tolist())
+
+
+def _moderated(scales: Floats) -> tuple[Floats, tuple[float, float, float]]:
+    """The scale to train each picture at, and the least, usual and greatest to try on a new one.
+
+    Finding a picture's scale can go wrong. So where pictures differ little, the network learns to cope with half of the
+    difference, and starts at the usual scale. Even one picture's model must allow for a flight that climbs and sinks.
+    """
+    usual = np.median(scales)
+    least, greatest = np.quantile(scales, (0.005, 0.995))
+    if greatest / least < PROBE_STEP**2:
+        scales = np.sqrt(scales * usual)
+        least, greatest = np.sqrt(usual * np.sqrt(least * greatest)) * (0.99 * PROBE_STEP) ** np.array([-0.5, 0.5])
+    least, usual, greatest = np.clip([least, usual, greatest], MIN_SCALE, MAX_SCALE).round(3).tolist()
+    return scales, (least, usual, greatest)
+
+
+def _stop_at_edges(examples: Sequence[Example]) -> bool:
+    """Whether an object that leaves its picture is labelled only up to the edge, rather than guessed whole."""
+    reach = np.concatenate(
+        [
+            np.maximum(-objects.bounds[:, :2], objects.bounds[:, 2:] - example.size).max(axis=1) / lengths(objects)
+            for example in examples
+            if len(objects := example.objects)
+        ]
+    )
+    return bool((reach > 0.25).sum() <= 0.1 * (reach > -0.05).sum())
 
 
 def _stands_upright(source: Dataset) -> bool:

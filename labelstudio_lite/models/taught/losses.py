@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from labelstudio_lite.models.taught import regions
-from labelstudio_lite.models.taught.crops import Batch
+from labelstudio_lite.models.taught.batches import Batch
 from labelstudio_lite.models.taught.designs import STRIDE
 from labelstudio_lite.models.taught.network import RCNN, cell_centres
 
