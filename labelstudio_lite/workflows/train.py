@@ -1,7 +1,6 @@
 """Training a detector on labelled pictures."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -10,20 +9,18 @@ from pathlib import Path
 from typing import Literal
 
 from labelstudio_lite.errors import Cancelled, Error, InputError
-from labelstudio_lite.labels import Dataset, Shapes, pair_names
-from labelstudio_lite.models import catalog, running
+from labelstudio_lite.labels import Dataset, Shapes
+from labelstudio_lite.models import running
 from labelstudio_lite.models.detector import ModelChoice
 from labelstudio_lite.models.taught.lesson import plan
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
-from labelstudio_lite.models.taught.spec import COMPACT, FULL, Spec, read_spec
+from labelstudio_lite.models.taught.spec import read_spec
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted, examples
-from labelstudio_lite.workflows import validation
+from labelstudio_lite.workflows import lineage, validation
 from labelstudio_lite.workflows.checkpoints import Checkpoints, claimed, scored
 from labelstudio_lite.workflows.sources import PathArg, Source
-
-SIZES = {"auto": None, "compact": COMPACT, "full": FULL}
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,7 @@ def train(
     target = _checked_target(Path(model_file))
     if not 0 < minutes < math.inf:
         raise Error(f"The time for training must be more than 0 minutes, not {minutes}.")
-    if size not in SIZES:
+    if size not in lineage.SIZES:
         raise Error(f"The size must be auto, compact or full, not {size}.")
     if fresh and start is not None:
         raise Error("Choose either a model to start from or a fresh start.")
@@ -98,20 +95,20 @@ def train(
         last = max(
             filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None
         )
-        origin, earlier = _origin(start, None if fresh else last, size, material, notes)
+        origin, earlier = lineage.origin(start, None if fresh else last, size, material, notes)
         if material.held_out is None:
             material = validation.set_aside(material, earlier)
         held_out = material.held_out if material.held_out and validation.scorable(material.held_out).any() else None
         lesson = plan(material.taught)
         lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
-        if earlier and start is None and (dropped := _dropped(earlier, lesson.spec)):
+        if earlier and start is None and (dropped := lineage.dropped(earlier, lesson.spec)):
             notes.append(f"No longer labelled, and so dropped: {examples(dropped)}.")
         checkpoints = Checkpoints(partial_file(target), held_out, lesson.spec)
         choice = ModelChoice(str(target.absolute()), device, narrow=narrow)
         job = {
             "lesson": lesson,
             "start": origin,
-            "architecture": earlier.architecture if earlier else SIZES[size],
+            "architecture": earlier.architecture if earlier else lineage.SIZES[size],
             "watched": [image.file for image in checkpoints.watched.images] if checkpoints.watched else [],
             "seconds": minutes * 60,
             "choice": choice,
@@ -134,8 +131,8 @@ def train(
             if not checkpoints.kept:
                 raise Cancelled("Training was stopped before there was a model to keep.")
             before = read_spec(target) if target.exists() and start is None and not fresh else None
-            if before and not (earlier and _carries_on(before, lesson.spec)):
-                notes.append(f"The model before is kept as {_put_aside(target).name}.")
+            if before and not (earlier and lineage.carries_on(before, lesson.spec)):
+                notes.append(f"The model before is kept as {lineage.put_aside(target).name}.")
             checkpoints.file.replace(target)
             ap50 = None
             if held_out and checkpoints.watched and stop():
@@ -159,46 +156,6 @@ def _checked_target(path: Path) -> Path:
     if path.exists() and read_spec(path) is None:
         raise InputError(path, "this is another program's file, so it will not be replaced")
     return path
-
-
-def _dropped(before: Spec, after: Spec) -> list[str]:
-    return sorted(set(before.classes).difference(pair_names(before.classes, after.classes)))
-
-
-def _carries_on(before: Spec, after: Spec) -> bool:
-    return not _dropped(before, after) and validation.learnt_by(before) <= validation.learnt_by(after)
-
-
-def _put_aside(path: Path) -> Path:
-    names = (path.with_suffix(f".old{number}.safetensors") for number in itertools.count(1))
-    return path.rename(next(name for name in names if not name.exists()))
-
-
-def _origin(
-    start: PathArg | None, last: Path | None, size: str, material: validation.Material, notes: list[str]
-) -> tuple[Path | None, Spec | None]:
-    """The model to continue from. One that was asked for is refused where the `last` one is only passed over."""
-    file = last if start is None else catalog.locate(str(start))[0]
-    if file is None:
-        return None, None
-    spec = read_spec(file) if file.suffix.lower() == ".safetensors" else None
-    if spec is None:
-        raise InputError(file, "training can only continue from a model that this program has trained")
-    scored_on = material.checksums_of(material.held_out) if material.held_out else set()
-    if SIZES[size] not in (None, spec.architecture):
-        obstacle = f"it is not the {size} size of model"
-    elif scored_on & validation.learnt_by(spec):
-        obstacle = "it has learnt from pictures that are now for validation"
-    elif spec.learnt is None and start is None:
-        obstacle = "it does not record which pictures it has learnt from"
-    else:
-        unknown = " It does not record all its pictures, so it may have seen those for validation."
-        notes.append(f"Continued from {file.name}.{unknown * (validation.UNRECORDED in validation.learnt_by(spec))}")
-        return file.absolute(), spec
-    if start is not None:
-        raise InputError(file, f"training cannot continue from this model, because {obstacle}")
-    notes.append(f"Began afresh, not from {file.name}, because {obstacle}.")
-    return None, None
 
 
 def _score(worker: Worker, choice: ModelChoice, truth: Dataset, progress: Progress) -> float:

@@ -15,7 +15,7 @@ from labelstudio_lite.compare.protocols import choose_protocol
 from labelstudio_lite.compare.regions import left_out
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.geometry.arrays import Bools
-from labelstudio_lite.labels import Dataset, Flag, ImageRecord, LabelClass, with_class_names
+from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, with_class_names
 from labelstudio_lite.models.taught.lesson import learnable
 from labelstudio_lite.models.taught.spec import Spec
 from labelstudio_lite.progress import Progress
@@ -80,8 +80,12 @@ def gather(sources: Sequence[Source], val: Source | None, progress: Progress) ->
     datasets = [dataset for dataset in datasets if dataset.images]
     classes = {name for dataset in datasets for name in dataset.shapes.label[learnable(dataset.shapes)]}
     if held_out and classes:
-        held_out = _of_classes(held_out, classes)
-        if not scorable(held_out).any():
+        wanted = set(held_out.shapes.label[scorable(held_out)])
+        if wanted - classes and wanted & classes:
+            held_out = held_out.noting(
+                f"Only in the validation pictures, so scoring 0: {examples(sorted(wanted - classes))}."
+            )
+        elif not wanted & classes:
             lack = f"no object of the classes that are taught ({examples(sorted(classes))})"
             if val is not None:
                 raise Error(" ".join([f"The validation pictures have {lack}.", *held_out.notes]))
@@ -123,15 +127,6 @@ def set_aside(material: Material, earlier: Spec | None) -> Material:
     pairs = list(zip(material.taught, marks, strict=True))
     taught = [dataset.keep_images([not mark for mark in held]) for dataset, held in pairs if not all(held)]
     return Material(taught, _joined([dataset.keep_images(held) for dataset, held in pairs]), material.checksums)
-
-
-def _of_classes(truth: Dataset, classes: set[str]) -> Dataset:
-    """A class that is not taught would score 0, which says nothing of the model."""
-    other = ~np.isin(truth.shapes.label, list(classes)) & ~truth.shapes.has(Flag.IGNORE)
-    if not other.any():
-        return truth
-    names = examples(sorted(set(truth.shapes.label[other])))
-    return truth.keep_shapes(~other).noting(f"Only in the validation pictures, and so not scored: {names}.")
 
 
 def _with_pictures(source: Source, checksums: dict[Path | None, str], progress: Progress) -> Dataset:

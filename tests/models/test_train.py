@@ -191,7 +191,7 @@ def test_a_model_with_an_unrecorded_past_is_continued_and_records_its_own_pictur
     assert note.startswith("Continued from m.safetensors. It does not record all")
 
 
-def test_only_taught_classes_are_scored_and_validation_without_them_is_refused_at_once(scenes, tmp_path, lessons):
+def test_an_untaught_class_counts_and_validation_with_no_taught_one_is_refused_at_once(scenes, tmp_path, lessons):
     flight, file = relabelled(scenes(30, 30), "car"), tmp_path / "m.safetensors"
     taught, val = flight.keep_images([True, False]), flight.keep_images([False, True])
     unfinished = val.replace(images=(replace(val.images[0], done_areas=((0, 0, 1, 1),)),))
@@ -201,7 +201,7 @@ def test_only_taught_classes_are_scored_and_validation_without_them_is_refused_a
     assert not lessons
     tree = Shapes.concat([val.shapes, Shapes.boxes([[0, 0, 9, 9]], "tree")])
     result = train(taught, file, minutes=1e-6, val=Dataset.from_images([(val.images[0], tree)]))
-    assert result.ap50 > 0.5 and "Only in the validation pictures, and so not scored: tree." in result.notes
+    assert 0.25 < result.ap50 <= 0.5 and "Only in the validation pictures, so scoring 0: tree." in result.notes
     split = relabelled(val, "auto").replace(images=(replace(val.images[0], split="val"),))
     result = train([taught, split], file, minutes=1e-6)
     assert result.ap50 is None and any("val split is not used" in note for note in result.notes)

@@ -99,7 +99,7 @@ class Crops:
         if free and random.random() < (0.75 if example.turnable else 0.25):
             angle = random.uniform(0, 360)
         elif example.turnable:
-            angle = 90 * random.integers(4)
+            angle = 90 * int(random.integers(4))
         else:
             angle = random.normal(0, 8) * free * (random.random() < 0.5)
         stretch = np.exp(random.uniform(-0.1, 0.1))
