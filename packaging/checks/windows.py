@@ -37,8 +37,11 @@ def check(product: Product, inputs: journey.Inputs) -> None:
         expect(system.attempt(*setup)[0] == 3, "an upgrade is refused while the window is open")
         journey.work(copy, inputs)
     project = copy.spell(copy.flight / "project.lslite")
-    with journey.window(system, [WINE, "start", project], "", "windows-project"):
-        expect(True, "a project file opens it")
+    # Wine ignores a user's own associations, so this one is followed by hand.
+    kind = _registry(system, r"HKCU\Software\Classes\.lslite").split()[-1]
+    opener = _registry(system, rf"HKCU\Software\Classes\{kind}\shell\open\command")
+    with journey.window(system, [WINE, program, project], "", "windows-project"):
+        expect(f'"{program}" "%1"' in opener, "a project file is associated with it, and opens")
     before = journey.users_files(copy)
 
     own = [system.give(folder / name, b"mine") for name in ("model.pt", f"{FOLDER}/Lib/project.lslite")]
