@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from labelstudio_lite.geometry import boxes
+from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Shapes
+from labelstudio_lite.models.taught import lighting
 from labelstudio_lite.models.taught.crops import Crops
 from labelstudio_lite.models.taught.designs import MASK_CONTEXT, MASK_SIDE
 from labelstudio_lite.models.taught.lesson import anchors, plan
@@ -80,6 +81,31 @@ def test_crops_carry_their_boxes_and_masks_with_them(tmp_path):
             seen = cv2.remap(crop[..., 1], (points - 0.5).astype(np.float32), None, cv2.INTER_LINEAR)
             agreement.append(np.corrcoef(seen.ravel(), mask.ravel())[0, 1])
     assert len(agreement) >= 3 and np.median(agreement) > 0.95
+
+
+def test_every_pasted_object_is_labelled_where_it_lands(tmp_path):
+    pixels = np.full((900, 900, 3), 60, np.uint8)
+    pixels[440:460, 430:464] = 230
+    Image.fromarray(pixels).save(file := tmp_path / "a.png")
+    table = Shapes.boxes([[428, 438, 466, 462]], "car")
+    crops, most = Crops(plan([Dataset.from_images([(ImageRecord("a.png", (900, 900), file), table)])]), 0), 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lighting, "relit", lambda crop, _: crop)
+        for crop, shapes in (crops.draw() for _ in range(60)):
+            bright, most = (crop.min(axis=2) > 135), max(most, len(shapes))
+            for left, top, right, bottom in (shapes.bounds + (-1, -1, 2, 2)).clip(0).astype(int):
+                bright[top:bottom, left:right] = False
+            assert not bright.any()
+            x, y = shapes[shapes.centred_in([0, 0, 191, 191])].corners.mean(axis=1).astype(int).T
+            assert (crop[y, x, 0] > 135).all()
+    assert most >= 3
+
+
+def test_boxes_are_cut_at_the_edge_only_if_the_labels_were():
+    beyond = oblongs(4, 40, 20, angle=20).transformed(offset=(-50, 0))
+    cut = beyond.replace(corners=cutting.trimmed(beyond.corners, (900, 900)))
+    assert np.allclose(cut.xywha[:, 4], 20) and (cut.area < beyond.area).sum() >= 3
+    assert not plan([pictures(beyond)]).spec.trims and plan([pictures(cut)]).spec.trims
 
 
 def test_unfinished_and_ignored_ground_is_painted_out(scenes):

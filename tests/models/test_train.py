@@ -222,10 +222,11 @@ def test_outlines_are_learnt_beside_boxes(scenes, device):
     [(image, shapes)] = labelled
     triangles = Shapes.polygons(shapely.polygons(shapes.corners[:, :3]), "car")
     lesson = plan([Dataset.from_images([(image, Shapes.concat([triangles, Shapes.boxes([[0, 0, 50, 40]], "sign")]))])])
+    torch.manual_seed(0)
     pupil, batch = Pupil(lesson.spec, STARTER, torch.device(device), torch.float32), Crops(lesson, 0).batch()
     batch = batch.converted(lambda array: array[batch.masks.any(axis=(1, 2, 3))][:1])
-    for _ in range(40):
-        pupil.learn(batch, 0)
+    for step in range(60):
+        pupil.learn(batch, step / 60)
     detector = TaughtDetector(weights.restored(lesson.spec, weights.stored(pupil.model)), lesson.spec, ModelChoice())
     found = tiling.detect(detector, batch.pixels[0], Settings(scale=1, min_score=0.3))
     cars = found[found.label == "car"]

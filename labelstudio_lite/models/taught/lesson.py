@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from labelstudio_lite.errors import Error
-from labelstudio_lite.geometry import boxes
+from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
 from labelstudio_lite.models.scale import MAX_SCALE, MIN_SCALE, PROBE_STEP, lengths, scale_for
@@ -159,14 +159,14 @@ def _moderated(scales: Floats) -> tuple[Floats, tuple[float, float, float]]:
 
 def _stop_at_edges(examples: Sequence[Example]) -> bool:
     """Whether an object that leaves its picture is labelled only up to the edge, rather than guessed whole."""
-    reach = np.concatenate(
-        [
-            np.maximum(-objects.bounds[:, :2], objects.bounds[:, 2:] - example.size).max(axis=1) / lengths(objects)
-            for example in examples
-            if len(objects := example.objects)
-        ]
-    )
-    return bool((reach > 0.25).sum() <= 0.1 * (reach > -0.05).sum())
+    touching = whole = 0
+    for example in examples:
+        bounds = example.objects.bounds
+        near = example.objects[((bounds[:, :2] < 2) | (bounds[:, 2:] + 2 > example.size)).any(axis=1)]
+        corners = near.corners[near.centred_in([0, 0, *example.size])]
+        before, after = np.abs([boxes.signed_area(each) for each in (corners, cutting.trimmed(corners, example.size))])
+        touching, whole = touching + len(near), whole + len(near) - (after > 0.85 * before).sum()
+    return bool(whole <= 0.1 * touching)
 
 
 def _stands_upright(source: Dataset) -> bool:
