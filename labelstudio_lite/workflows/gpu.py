@@ -82,7 +82,7 @@ def enable_gpu(
         raise Error(f"{PYTHON_VARIABLE} decides which PyTorch runs. Unset it first.")
     source = install.source(backend, None if wheels is None else Path(wheels).expanduser())
     if not force:
-        _require_card()
+        _require_card(backend)
     with environment.changing():
         try:
             environment.sweep()  # an attempt that was killed may have left gigabytes
@@ -112,11 +112,13 @@ def disable_gpu() -> str:
     return f"Models use the program’s own PyTorch again. {environment.size_text(before)} was freed."
 
 
-def _require_card() -> None:
+def _require_card(backend: str) -> None:
     if not (found := card.find()):
         raise Error("No NVIDIA card with a working driver was found. If there is a card, install NVIDIA’s driver.")
     if found.driver < card.OLDEST_DRIVER:
         raise Error(f"NVIDIA’s driver {found.driver} is too old. Update it to {card.OLDEST_DRIVER} or later first.")
+    if backend.startswith("cu13") and (found.driver < card.CUDA_13_DRIVER or card.predates_cuda_13()):
+        raise Error(f"CUDA 13 does not run on {found.name} with driver {found.driver}. Choose another build.")
 
 
 def _test(folder: Path, force: bool, progress: Progress) -> tuple[str, str]:

@@ -75,6 +75,24 @@ def test_a_failure_keeps_the_earlier_set_up(wheels, tmp_path, fault, message):
     assert (torch_of(), len(folders())) == (FIRST, 1)
 
 
+def test_an_unfit_wheel_is_named_in_plain_words(wheels):
+    [wheel] = wheels.glob("torch-*")
+    other = wheel.rename(wheel.with_name(wheel.name.replace("py3-none-any", "cp39-cp39-win_amd64")))
+    with pytest.raises(lsl.Error, match=f"torch.* another Python or system.* Python 3.{sys.version_info.minor} on"):
+        lsl.enable_gpu(wheels=wheels)
+    wheel.write_bytes(other.read_bytes()[:200])
+    with pytest.raises(lsl.Error, match=r"torch.* is damaged"):
+        lsl.enable_gpu(wheels=wheels)
+
+
+def test_uv_settings_for_other_projects_are_ignored(wheels, tmp_path, monkeypatch):
+    (pins := tmp_path / "pins.txt").write_text("torch==2.4.0")
+    monkeypatch.setenv("UV_CONSTRAINT", str(pins))
+    monkeypatch.setenv("UV_REQUIRE_HASHES", "1")
+    lsl.enable_gpu(wheels=wheels)
+    assert torch_of() == FIRST
+
+
 def test_wrong_detections_are_not_switched_on_even_by_force(wheels, monkeypatch):
     monkeypatch.setattr(self_test, "detection", lambda *_: ("starter found 0 of 20", False))
     with pytest.raises(lsl.Error, match="wrong results: starter found 0"):
@@ -174,6 +192,13 @@ def test_what_is_downloaded(monkeypatch):
 def test_uv_takes_the_download_arguments(backend):
     with pytest.raises(lsl.Error, match=r"could not be installed.*torch.* not found in the cache"):
         lsl.enable_gpu(backend)  # UV_OFFLINE stops it there
+
+
+@pytest.mark.parametrize("old", [{"driver": "550.54"}, {"capability": "6.1"}])
+def test_a_build_that_cannot_run_is_not_downloaded(monkeypatch, old):
+    fake_gpu.plug_in(monkeypatch, **old)
+    with pytest.raises(lsl.Error, match="CUDA 13 does not run"):
+        lsl.enable_gpu("cu130")
 
 
 def test_the_command(wheels, tmp_path, monkeypatch, capsys):

@@ -11,6 +11,7 @@ COMMAND = [os.path.expandvars(r"%SystemRoot%\System32\nvidia-smi.exe") if sys.pl
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 OLDEST_DRIVER = 525
 """The first that runs CUDA 12."""
+CUDA_13_DRIVER = 580
 
 
 @dataclass(frozen=True)

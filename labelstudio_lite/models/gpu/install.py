@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from importlib import metadata
 from pathlib import Path
@@ -24,6 +25,8 @@ BACKENDS = {
 """Those that the window lists. Any other of uv's CUDA names works too."""
 SHARED = ("numpy", "pillow", "filelock", "fsspec", "jinja2", "networkx", "setuptools", "sympy", "typing-extensions")
 """What every torch needs, and so the program has. A second copy would hide the program's own, also after an upgrade."""
+FOREIGN = re.compile(r"UV_(?!OFFLINE|HTTP_|INDEX|DEFAULT_INDEX|EXTRA_INDEX|INSECURE_HOST|KEYRING|CONCURRENT_)")
+"""The user's settings for uv are meant for their own projects, except those on how to reach the network."""
 
 
 def source(backend: str, wheels: Path | None) -> list[str]:
@@ -35,7 +38,8 @@ def source(backend: str, wheels: Path | None) -> list[str]:
         backend = "cu126" if backend == "auto" and card.predates_cuda_13() else backend
         # A later release than the program's own might not suit the program's other libraries.
         newest = metadata.version("torch").partition("+")[0]
-        return [f"{torch},<={newest}", "torchvision", f"--torch-backend={backend}"]
+        # The system's certificates, because a company's proxy signs with its own.
+        return [f"{torch},<={newest}", "torchvision", "--system-certs", f"--torch-backend={backend}"]
     if backend != "auto":
         raise Error("Choose a CUDA build to download, or a folder of wheels, but not both.")
     if not wheels.is_dir():
@@ -54,7 +58,7 @@ def install(folder: Path, source: list[str], progress: Progress) -> None:
     command = [uv.find_uv_bin(), "pip", "install", *source, f"--python={sys.executable}", f"--target={folder}"]
     command += ["--excludes=shared.txt", "--cache-dir=cache", "--link-mode=hardlink"]
     command += ["--no-build", "--no-config", "--no-python-downloads", "--color=never"]
-    variables = {name: value for name, value in os.environ.items() if name not in ("UV_TORCH_BACKEND", "UV_NO_CACHE")}
+    variables = {name: value for name, value in os.environ.items() if not FOREIGN.match(name)}
     with (work / "log").open("wb") as log:
         process = subprocess.Popen(
             command,
@@ -91,4 +95,10 @@ def _cause(log: Path) -> str:
     said = log.read_text("utf-8", "replace")
     complaint = re.split(r"^\s*error:", said, maxsplit=1, flags=re.M)[-1]
     complaint = re.split(r"^\s*hint:", complaint, flags=re.M)[0]
-    return " ".join(re.sub(r"\s*cause:", ":", complaint).split())[:600]
+    complaint = " ".join(re.sub(r"\s*cause:", ":", complaint).split())
+    if found := re.search(r"Because (\S+) has no wheels with a matching", complaint):
+        python = f"Python {sysconfig.get_python_version()} on {sysconfig.get_platform()}"
+        return f"The wheel of {found[1]} is for another Python or system. The program needs one for {python}."
+    if found := re.search(r"Because (\S+) has an invalid package format", complaint):
+        return f"The wheel of {found[1]} is damaged. Download or copy it again."
+    return complaint[:600]
