@@ -46,7 +46,7 @@ def source(backend: str, wheels: Path | None) -> list[str]:
         raise InputError(wheels, "there is no such folder")
     for name in ("torch", "torchvision"):
         if not any(wheels.glob(f"{name}-*.whl")):
-            raise InputError(wheels, f"this folder holds no wheel of {name} ({name}-….whl)")
+            raise InputError(wheels, f"this folder holds no wheel of {name} ({name}-*.whl)")
     # As a URL, because uv would split a path at its commas.
     return [torch, "torchvision", "--offline", "--no-index", f"--find-links={wheels.resolve().as_uri()}"]
 
