@@ -8,6 +8,7 @@ from torch import Tensor
 
 MOMENTUM, DAMPING = 0.9, 1e-4
 REFRESH_STEPS = 10
+"""How long a whitening is reused. Large matrices, which cost far more, wait longer."""
 
 
 class Whitened(torch.optim.Optimizer):
@@ -31,8 +32,9 @@ class Whitened(torch.optim.Optimizer):
                 if not state:
                     state["momentum"] = torch.zeros_like(rows)
                 momentum = state["momentum"].lerp_(gradient, 1 - MOMENTUM)
-                if self.steps % REFRESH_STEPS == 0 or self.steps < REFRESH_STEPS:
-                    strengths, directions = torch.linalg.eigh(momentum @ momentum.T)
+                if self.steps % max(REFRESH_STEPS, len(rows) // 25) == 0 or self.steps < REFRESH_STEPS:
+                    # In float32, the rows of units that never fire can make the result NaN.
+                    strengths, directions = torch.linalg.eigh((momentum @ momentum.T).double())
                     strengths = strengths.clamp(min=0) / strengths[-1].clamp(min=1e-30) + DAMPING
                     state["whitener"] = ((directions * strengths.rsqrt()) @ directions.T).to(self.dtype)
                 change = (state["whitener"] @ momentum.to(self.dtype)).float()
