@@ -70,7 +70,7 @@ def install(folder: Path, source: list[str], progress: Progress) -> None:
             creationflags=card.NO_WINDOW,
         )
     try:
-        _follow(process, work / "cache", progress)
+        _follow(process, folder, progress)
     finally:
         process.kill()
         process.wait()
@@ -79,15 +79,16 @@ def install(folder: Path, source: list[str], progress: Progress) -> None:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _follow(process: subprocess.Popen[bytes], cache: Path, progress: Progress) -> None:
-    """uv draws its bars only on a terminal, but it unpacks wheels as they arrive."""
-    text, measured = "Installing PyTorch", time.monotonic()
+def _follow(process: subprocess.Popen[bytes], folder: Path, progress: Progress) -> None:
+    """uv draws its bars only on a terminal, so this watches the disk fill.
+
+    It must not look into uv's folders: Windows would not let uv rename one that is being listed.
+    """
+    free = shutil.disk_usage(folder).free
     while process.poll() is None:
-        progress(0, 0, text)
+        used = free - shutil.disk_usage(folder).free
+        progress(0, 0, "Installing PyTorch" + f": about {environment.size_text(used)} so far" * (used > 1e6))
         time.sleep(0.1)
-        if time.monotonic() > measured + 1:
-            text = f"Installing PyTorch: {environment.size_text(environment.size(cache))} so far"
-            measured = time.monotonic()
 
 
 def _cause(log: Path) -> str:
