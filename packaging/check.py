@@ -8,7 +8,7 @@ from pathlib import Path
 import product
 from checks import journey, linux, suite, systems, windows
 from targets import TARGETS
-from tools import ROOT, say
+from tools import DIST, ROOT, say
 
 
 def main() -> int:
@@ -23,11 +23,15 @@ def main() -> int:
         parser.error(f"there is no {options.frame}; name a picture of vehicles from above")
     if options.tests is not None and options.system != "windows":
         parser.error("--tests is for windows; on Linux, use `python run.py test`")
+    program = product.read(ROOT)
+    built = DIST / (program.setup if options.system == "windows" else program.deb)
+    if options.tests is None and not built.is_file():
+        parser.error(f"there is no {built}; run `python packaging/build.py {options.system}` first")
     systems.isolate()
     if options.tests is not None:
-        return suite.test(product.read(ROOT), options.tests)
+        return suite.test(program, options.tests)
     check = windows.check if options.system == "windows" else linux.check
-    check(product.read(ROOT), journey.Inputs(options.frame, options.gpu_wheels))
+    check(program, journey.Inputs(options.frame, options.gpu_wheels))
     say("All passed.")
     return 0
 

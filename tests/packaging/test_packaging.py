@@ -2,6 +2,8 @@
 
 import importlib
 import os
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -47,6 +49,16 @@ def test_trimming_spares_what_the_program_imports(load, tmp_path):
     touch(tmp_path, *kept, "PySide6/Qt6Quick.dll", "torch/include/a.h", "numpy/lib/tests/test_a.py")
     load("trimming").trim_wheels(tmp_path)
     assert {file.relative_to(tmp_path).as_posix() for file in tmp_path.rglob("*") if file.is_file()} == kept
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is a shell script")
+def test_the_launcher_keeps_another_qt_off_the_library_path(tmp_path):
+    touch(tmp_path, "other qt/libQt6Core.so.6", "bin/python3")
+    (tmp_path / "bin/python3").write_text('#!/bin/sh\nprintf %s "$LD_LIBRARY_PATH"')
+    (tmp_path / "bin/python3").chmod(0o755)
+    launcher = shutil.copy(ROOT / "packaging/linux/labelstudio-lite", tmp_path)
+    variables = os.environ | {"LD_LIBRARY_PATH": f"/my driver:{tmp_path}/other qt:/cuda"}
+    assert subprocess.check_output(["sh", launcher], env=variables, text=True) == "/my driver:/cuda"
 
 
 def test_a_stage_is_repeated_after_a_failure_or_a_change(load, tmp_path):
