@@ -39,6 +39,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+      - name: Check that the tag is the version
+        run: grep -qx "version = \"${GITHUB_REF_NAME#v}\"" pyproject.toml
       - uses: mamba-org/setup-micromamba@v2
       - run: python3 packaging/build.py ${{ matrix.system }}
       - uses: actions/upload-artifact@v4
