@@ -162,7 +162,7 @@ def _stop_at_edges(examples: Sequence[Example]) -> bool:
     touching = whole = 0
     for example in examples:
         bounds = example.objects.bounds
-        near = example.objects[((bounds[:, :2] < 2) | (bounds[:, 2:] + 2 > example.size)).any(axis=1)]
+        near = example.objects[np.asarray(((bounds[:, :2] < 2) | (bounds[:, 2:] + 2 > example.size)).any(axis=1))]
         corners = near.corners[near.centred_in([0, 0, *example.size])]
         before, after = np.abs([boxes.signed_area(each) for each in (corners, cutting.trimmed(corners, example.size))])
         touching, whole = touching + len(near), whole + len(near) - (after > 0.85 * before).sum()
