@@ -38,7 +38,7 @@ def test_starter_on_a_real_frame_that_it_has_not_seen(data, tmp_path, device):
 def test_the_starter_file_is_small_and_describes_itself():
     assert STARTER.stat().st_size < 10_000_000
     described = spec.read_spec(STARTER)
-    assert (described.version, described.classes[0], described.shape) == (1, "car", "rotated")
+    assert (described.classes[0], set(described.shapes)) == ("car", {"rotated"})
 
 
 def test_a_model_from_a_later_release_is_refused(tmp_path):
