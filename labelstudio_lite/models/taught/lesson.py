@@ -63,7 +63,7 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
     classes = [name for name in dict.fromkeys(n for source in sources for n in source.class_names) if name in used]
     label, described = everything.label_index(classes), everything.xywha
     members = [label == index for index in range(len(classes))]
-    shapes = _shapes(everything, members)
+    shapes = _shapes(everything, described, members)
     sizes = _sizes([source.shapes for source in taught], members, "polygon" in shapes)
     by_name = dict(zip(classes, sizes, strict=True))
     class_weights = np.bincount(label).astype(np.float64) ** -0.4
@@ -117,12 +117,11 @@ def anchors(sides: Floats) -> tuple[tuple[float, float], ...]:
     return tuple(sorted((round(width, 1), round(height, 1)) for width, height in np.exp(centres).tolist()))
 
 
-def _shapes(objects: Shapes, members: list[Bools]) -> tuple[ShapeName, ...]:
+def _shapes(objects: Shapes, described: Floats, members: list[Bools]) -> tuple[ShapeName, ...]:
     """For each class, the finest shape that over a tenth of its objects have.
 
     Some formats can only store a box as a polygon or as four corners, so what counts is how the shapes look.
     """
-    described = objects.xywha
     outlined = (objects.kind == Kind.POLYGON) & (objects.area < 0.99 * described[:, 2] * described[:, 3])
     tilted, free = np.abs((described[:, 4] + 45) % 90 - 45) > 1, (objects.kind != Kind.BOX) & ~outlined
     rotated = free & any((tilted & free)[rows].mean() > 0.1 for rows in members)
@@ -171,7 +170,7 @@ def _stop_at_edges(examples: Sequence[Example]) -> bool:
 
 def _stands_upright(source: Dataset) -> bool:
     """Whether a common class is nearly always taller than wide, as people are in a view from the side."""
-    extent = np.diff(boxes.xyxy_from_corners(source.shapes.corners).reshape(-1, 2, 2), axis=1)[:, 0]
+    extent = np.diff(source.shapes.bounds.reshape(-1, 2, 2), axis=1)[:, 0]
     tall, wide = extent[:, 1] > 1.15 * extent[:, 0], extent[:, 0] > 1.15 * extent[:, 1]
     for name, count in source.per_class().items():
         rows = source.shapes.label == name

@@ -16,7 +16,7 @@ from typing import IO, Any, Self
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.models.errors import Unavailable, WorkerDied
-from labelstudio_lite.models.gpu import environment
+from labelstudio_lite.models.gpu import card, environment
 from labelstudio_lite.models.worker import server
 from labelstudio_lite.progress import Progress, silent
 
@@ -148,7 +148,7 @@ class _Process:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=variables,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=card.NO_WINDOW,
             )
         except OSError as error:
             log.close()
