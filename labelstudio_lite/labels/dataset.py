@@ -36,6 +36,8 @@ class ImageRecord:
     """Its id in the COCO file that it came from."""
     done_areas: tuple[tuple[float, float, float, float], ...] = ()
     """If any, only these rectangles (left, top, right, bottom) are fully labelled."""
+    gsd: float | None = None
+    """The metres of ground to a pixel that its label file stated."""
 
     @property
     def stem(self) -> str:
