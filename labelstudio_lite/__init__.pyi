@@ -4,12 +4,16 @@ from .compare.report import write_report as write_report
 from .errors import Cancelled as Cancelled
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .imagery.video import origin as origin
 from .labels import Dataset as Dataset
 from .labels import Flag as Flag
 from .labels import ImageRecord as ImageRecord
 from .labels import Kind as Kind
 from .labels import LabelClass as LabelClass
 from .labels import Shapes as Shapes
+from .workflows.carry import NoOverlap as NoOverlap
+from .workflows.carry import carry as carry
+from .workflows.carry import carry_shapes as carry_shapes
 from .workflows.convert import export as export
 from .workflows.convert import info as info
 from .workflows.evaluate import evaluate as evaluate
@@ -22,5 +26,6 @@ from .workflows.sources import import_labels as import_labels
 from .workflows.sources import load as load
 from .workflows.tighten import tighten as tighten
 from .workflows.train import train as train
+from .workflows.video import frames as frames
 
 __version__: str

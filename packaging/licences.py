@@ -11,13 +11,19 @@ from pathlib import Path
 from tools import write
 
 LICENCE_FILE = re.compile(r"(licen[cs]e|copying|notice|thirdpartynotices)(?!.*\.py[ci]?$)", re.IGNORECASE)
-COMMON_TEXTS = ("Apache-2.0", "GPL-3", "LGPL-2.1", "LGPL-3")
+COMMON_TEXTS = ("Apache-2.0", "GPL-2", "GPL-3", "LGPL-2.1", "LGPL-3")
 PREFACE = """\
 Label Studio Lite is under the MIT licence. It is shipped with the software below, whose licences are in the files
 beside this one. Where a package names a licence without giving its text, the text is in `common`.
 
 Qt and PySide6 are used under the GNU LGPL, version 3, as unchanged shared libraries that you may replace. The Qt
 Project publishes their source. Icons are from Material Design Icons (Apache-2.0), through QtAwesome.
+
+Video is decoded by FFmpeg (GNU LGPL, version 3 or later), in the shared libraries that come unchanged with PyAV, in
+`av.libs`. Those link further libraries, among them x264 and x265, which are under the GNU GPL, version 2 or later.
+Label Studio Lite never calls these two encoders, but FFmpeg as it is shipped here may be passed on only under the
+terms of the GPL, version 3. The build scripts, which name the source of each library, are at
+https://github.com/PyAV-Org/pyav-ffmpeg.
 """
 
 

@@ -10,6 +10,8 @@ from labelstudio_lite.errors import Error, InputError
 
 COMMANDS = {
     "demo": ("demo", "Open the window on a generated flight. Works offline."),
+    "frames": ("frames", "Take frames from video, by interval or when the view has moved."),
+    "carry": ("carry", "Suggest the previous picture's labels on this one, moved with the camera."),
     "info": ("info", "Count a dataset's images and objects, and list likely mistakes."),
     "import": ("import_", "Bring labels or predictions into a project."),
     "export": ("export", "Write a project or dataset in another format."),
@@ -52,7 +54,7 @@ def window(path: Path | None = None, /) -> None:
     Parameters
     ----------
     path
-        A folder of pictures, a picture, a project or a dataset. By default, the last project.
+        A folder of pictures, a picture, a video, a project or a dataset. By default, the last project.
     """
     if path and not path.exists():
         raise InputError(path, "there is no such file, folder or command; see labelstudio-lite --help")

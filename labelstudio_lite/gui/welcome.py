@@ -17,10 +17,11 @@ class Welcome(QWidget):
         super().__init__()
         page = widgets.column(
             widgets.label("Label Studio Lite", "title"),
-            widgets.label("Open a folder of drone photos, or drop one here.", wrap=True),
-            widgets.label("Labels in it are recognised: YOLO, COCO, DOTA, VOC and more.", "muted"),
+            widgets.label("Open a folder of drone photos or a video, or drop one here.", wrap=True),
+            widgets.label("Labels in a folder are recognised: YOLO, COCO, DOTA, VOC and more.", "muted"),
             widgets.row(
                 widgets.button("Open folder…", partial(commands.run, "open"), primary=True),
+                widgets.button("Open video…", partial(commands.run, "open-video")),
                 widgets.button("Try the generated demo", partial(commands.run, "demo")),
                 None,
                 spacing=10,

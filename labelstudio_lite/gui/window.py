@@ -27,12 +27,14 @@ from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.actions import going, viewing
 from labelstudio_lite.gui.actions.editing import Editing
 from labelstudio_lite.gui.actions.files import Files
+from labelstudio_lite.gui.actions.flight import Flight
 from labelstudio_lite.gui.bars import Banner, ReviewBar, StatusBar
 from labelstudio_lite.gui.canvas.canvas import Canvas
 from labelstudio_lite.gui.canvas.styles import Look
 from labelstudio_lite.gui.commands import Commands
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.welcome import Welcome
+from labelstudio_lite.imagery.video import origin
 
 TITLE = "Label Studio Lite"
 PANELS = {
@@ -45,7 +47,7 @@ PANELS = {
 """Each takes the session, and may have a `commands()`."""
 TOOLBAR = (
     "open", "import", "export", "|", "undo", "redo", "|", *(f"tool-{tool.name}" for tool in TOOLS), "magnetic", "|",
-    "class", " ", "previous", "next", "finish", "|", "fit", "display", "palette",
+    "class", " ", "carry", "|", "previous", "next", "finish", "|", "fit", "display", "palette",
 )  # fmt: skip
 CONTEXT_MENU = (
     "accept", "class", "flip", "|", "to-box", "to-rotated", "to-polygon", "tighten", "merge", "simplify", "|",
@@ -60,7 +62,7 @@ class Window(QMainWindow):
         super().__init__()
         self.session = session = Session(self)
         theme.apply(session.settings.get("theme", "system"))
-        self.canvas, self.files = Canvas(session), Files(self)
+        self.canvas, self.files, self.flight = Canvas(session), Files(self), Flight(self)
         self.commands = session.commands = Commands(self, self.canvas, session)
         self.banner, self.alarm, self.status = Banner(session), Banner(session), StatusBar(session)
         self.panels: dict[str, QWidget] = {}
@@ -101,6 +103,7 @@ class Window(QMainWindow):
         session, commands = self.session, self.commands
         self._editing = Editing(session)
         commands.add([*self.files.commands(), *self._editing.commands(), *going.commands(session)])
+        commands.add(self.flight.commands())
         images = ImagesPanel(session)
         commands.add(images.order.commands())
         self.panels = {"Images": images, "Layers": LayersPanel(session)}
@@ -224,7 +227,8 @@ class Window(QMainWindow):
         self.canvas.setFocus()
 
     def _show_title(self) -> None:
-        parts = (self.session.image, self.session.project.folder.name) if self.session.is_open else ()
+        image, folder = self.session.image, self.session.project.folder
+        parts = (image, str(origin(folder / image) or ""), folder.name) if self.session.is_open else ()
         self.setWindowTitle(" – ".join(filter(None, (*parts, TITLE))).replace("[*]", "[*][*]"))
 
     def _follow_theme(self) -> None:

@@ -33,14 +33,16 @@ def import_modules(*parts: str) -> None:
 
 
 def window() -> None:
-    import_modules("gui", "cli", "workflows", "formats", "compare")
+    import_modules("gui", "cli", "workflows", "formats", "compare", "imagery")
     import bz2, ctypes, lzma, sqlite3, ssl, xml.parsers.expat  # noqa: E401, F401, I001
 
+    import av
     import numpy as np
     import rasterio
     import uv
     from matplotlib.figure import Figure
 
+    assert av.Codec("h264", "r") and av.Codec("hevc", "r")
     for kind in ("png", "svg"):
         Figure().add_subplot(title="θ").figure.savefig(io.BytesIO(), format=kind)  # type: ignore[union-attr]
     with tempfile.TemporaryDirectory() as folder:
@@ -52,7 +54,7 @@ def window() -> None:
         subprocess.run([uv.find_uv_bin(), "venv", "-q", "--python", sys.executable, f"{folder}/venv"], check=True)
         python = "Scripts/python.exe" if os.name == "nt" else "bin/python"
         subprocess.run([f"{folder}/venv/{python}", "-c", "import ctypes, sqlite3, ssl"], check=True)
-    print("matplotlib, rasterio, uv venv")
+    print("PyAV, matplotlib, rasterio, uv venv")
 
 
 def models() -> None:

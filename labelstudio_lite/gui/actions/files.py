@@ -17,6 +17,7 @@ from labelstudio_lite.gui.commands import Command, always
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.picker import Entry, Picker, pick
 from labelstudio_lite.imagery.folders import is_image, walk_files
+from labelstudio_lite.imagery.video import find_videos, is_video
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.store import backups, places
 from labelstudio_lite.workflows.project import Project
@@ -52,7 +53,17 @@ class Files(QObject):
     def recent(self) -> list[Path]:
         return [Path(folder) for folder in self._places_left()]
 
-    def open(self, path: Path, labels: Sequence[LabelSet] | None = None, *, skip_bad: bool = False) -> None:
+    def open(
+        self,
+        path: Path,
+        labels: Sequence[LabelSet] | None = None,
+        *,
+        skip_bad: bool = False,
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
+        if is_video(path) and path.is_file():  # the question waits until the window is on the screen
+            self._session.jobs.call_soon(lambda: self._window.flight.offer([absolute(path)]))
+            return
         pictures, places_left = self._window.canvas.feed.pictures, self._places_left()
 
         def first_image(project: Project) -> str:
@@ -76,7 +87,7 @@ class Files(QObject):
         self._start(
             f"Opening {path.name}",
             work,
-            lambda p: self._show(p, first_image(p)),
+            lambda p: self._show(p, first_image(p), then),
             lambda e: self._failed(path, labels, e),
         )
 
@@ -86,8 +97,11 @@ class Files(QObject):
         self._session.jobs.start("Drawing the demo flight", lambda progress: make_demo(progress=progress), self.open)
 
     def drop(self, *paths: Path) -> None:
-        """Label files go into the open project. Pictures, their folders and projects are opened."""
+        """Label files and videos go into the open project. Pictures, their folders and projects are opened."""
         labels = [p for p in paths if not any(map(is_image, walk_files(p) if p.is_dir() else [p.name]))]
+        if len(labels) == len(paths) and (videos := [video for path in paths for video in find_videos(path)]):
+            self._window.flight.offer(videos)
+            return
         if len(labels) < len(paths) or not self._session.is_open:
             first = next((path for path in paths if path not in labels), paths[0])
             self.open(first)
@@ -145,7 +159,7 @@ class Files(QObject):
         self._session.attempt(self._session.project.store.flush)  # the same project may be about to be read again
         self._opening = self._session.jobs.start(title, work, done, failed)
 
-    def _show(self, project: Project, image: str) -> None:
+    def _show(self, project: Project, image: str, then: Callable[[], None]) -> None:
         if not self.leave_project():
             return
         session, canvas = self._session, self._window.canvas
@@ -157,6 +171,7 @@ class Files(QObject):
         self.remember_place()
         if project.notes:
             session.warn("\n".join(project.notes))
+        then()
         waiting, self._dropped_too = self._dropped_too, []
         self.drop(*waiting)
 
@@ -188,15 +203,15 @@ class Files(QObject):
         elif choice:
             self._session.import_requested.emit([file])
 
-    def _start_folder(self) -> str:
+    def start_folder(self) -> str:
         return str(next((folder.parent for folder in self.recent()), Path.home()))
 
     def _choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures", self._start_folder()):
+        if folder := QFileDialog.getExistingDirectory(self._window, "Open a folder of pictures", self.start_folder()):
             self.open(Path(folder))
 
     def _choose_file(self) -> None:
-        file, _ = QFileDialog.getOpenFileName(self._window, "Open a picture, labels or a project", self._start_folder())
+        file, _ = QFileDialog.getOpenFileName(self._window, "Open a picture, labels or a project", self.start_folder())
         if file:
             self.open(Path(file))
 

@@ -19,6 +19,7 @@ from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.panels.thumbnails import Thumbnails
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.teach.order import Order
+from labelstudio_lite.imagery.video import origin
 from labelstudio_lite.labels.layers import LABELS
 
 Index = QModelIndex | QPersistentModelIndex
@@ -46,7 +47,7 @@ class ImagesPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.model, self._thumbnails = _Names(self), Thumbnails(self)
+        self.model, self._thumbnails = _Names(session, self), Thumbnails(self)
         self.search, self.filter = QLineEdit(placeholderText="Search", clearButtonEnabled=True), QComboBox()
         self.filter.addItems(list(FILTERS))
         self.filter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -136,9 +137,9 @@ class ImagesPanel(QWidget):
 class _Names(QAbstractListModel):
     names: list[str]
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent)
-        self.names = []
+        self._session, self.names = session, []
 
     def show(self, names: list[str]) -> None:
         self.beginResetModel()
@@ -150,7 +151,9 @@ class _Names(QAbstractListModel):
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         if role == Qt.ItemDataRole.ToolTipRole:
-            return widgets.tooltip(self.names[index.row()])
+            name = self.names[index.row()]
+            source = origin(self._session.project.folder / name)
+            return widgets.tooltip(f"{name}\nFrom {source}" if source else name)
         return self.names[index.row()] if role == Qt.ItemDataRole.DisplayRole else None
 
 

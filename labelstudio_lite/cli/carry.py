@@ -1,0 +1,15 @@
+"""`labelstudio-lite carry`."""
+
+from pathlib import Path
+
+from labelstudio_lite.workflows.carry import carry
+
+
+def run(picture: Path, /, *, previous: Path | None = None) -> None:
+    """Suggest the previous picture's labels on this one, moved with the camera. Review them in the window.
+
+    Args:
+        picture: A picture in a project, or in a folder with labels.
+        previous: The picture to take the labels from. By default, the one before it.
+    """
+    print(carry(picture, previous))
