@@ -28,7 +28,7 @@ from labelstudio_lite.workflows.convert import export
 
 def run(
     source: Annotated[Path, Parameter(help="A project, or labels in any format: a file or a folder.")],
-    dest: Annotated[Path, Parameter(help="A folder, or for COCO and CSV one file.")],
+    dest: Annotated[Path, Parameter(help="A folder, or for COCO, CSV and GeoJSON one file.")],
     /,
     *,
     format: Annotated[str, Parameter(help=f"One of {', '.join(WRITERS)}.")],

@@ -96,6 +96,8 @@ def _search(root: Path, forced: str | None) -> list[LabelSet]:
     groups: dict[tuple[object, ...], Found] = defaultdict(list)
     for (parent, suffix), names in sorted(files.items(), key=lambda item: natural_key(item[0][0])):
         for format, chosen in _sort_files(root / parent, sorted(names, key=natural_key), f".{suffix}", forced):
+            if format == "geojson" and not forced and _is_track(Sample(root / parent / chosen[0])):
+                continue
             key, part = layout.place(root / parent, chosen, format)
             groups[key, suffix].append((format, part))
     sets = [_joined(root, format, parts) for found in groups.values() for format, parts in _by_format(found)]
@@ -108,6 +110,11 @@ def _search(root: Path, forced: str | None) -> list[LabelSet]:
             [found] if twins[found.path, found.format] == 1 else [_joined(root, found.format, [p]) for p in found.parts]
         )
     ]
+
+
+def _is_track(sample: Sample) -> bool:
+    """Mapping programs leave the flight's path and the photos' places beside the pictures. Those are no labels."""
+    return 'Polygon"' not in sample.head and ('Point"' in sample.head or 'LineString"' in sample.head)
 
 
 @dataclasses.dataclass
@@ -150,7 +157,7 @@ def _sort_files(folder: Path, names: list[str], suffix: str, forced: str | None)
     if suffix == ".txt":
         names = [n for n in names if not (_LIST.fullmatch(n) and manifests.is_image_list(Sample(folder / n)))]
     if forced:
-        if READERS[forced].suffix == suffix and names:
+        if suffix in READERS[forced].suffixes and names:
             whole = READERS[forced].unit == "dataset"
             yield from ((forced, [name]) for name in names) if whole else [(forced, names)]
         return
@@ -187,7 +194,7 @@ def _judge(samples: list[Sample]) -> list[str]:
     if not samples:
         return [_EMPTY]
     suffix = samples[0].path.suffix.lower()
-    readers = {entry.module: entry for entry in READERS.values() if entry.suffix == suffix or suffix not in _SUFFIXES}
+    readers = {entry.module: entry for entry in READERS.values() if suffix in entry.suffixes or suffix not in _SUFFIXES}
     scores: Counter[str] = Counter()
     for reader in readers.values():
         for sample in samples:

@@ -1,5 +1,6 @@
 """From a path to the one label set that is meant, and on to its dataset."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -20,16 +21,18 @@ def read(
     *,
     format: str | None = None,
     images: str | PathLike[str] | None = None,
+    meant: Mapping[Path, str] | None = None,
     skip_bad: bool = False,
     progress: Progress = silent,
 ) -> Dataset:
     """Read the label set at a file or folder, recognised by its content unless `format` names it.
 
     `images` is the folder of the pictures, where they do not lie in a usual place. A row that cannot be used raises
-    `InputError`; with `skip_bad` it is left out and named in the dataset's notes.
+    `InputError`; with `skip_bad` it is left out and named in the dataset's notes. Labels in ground coordinates are
+    laid on the pictures of `meant`, each a file with its name, unless `images` is given.
     """
     labels = path if isinstance(path, LabelSet) else _choose(Path(path), format and known_name(format, READERS))
-    job = Reading(labels, None if images is None else Path(images), skip_bad, progress)
+    job = Reading(labels, None if images is None else Path(images), skip_bad, progress, meant)
     return READERS[labels.format].load().read(job)
 
 
@@ -55,7 +58,7 @@ def _nothing_in(path: Path) -> InputError:
     files = [path] if path.is_file() else sorted(path.iterdir())[:200]
     for file in filter(Path.is_file, files):
         match file.suffix.lower():
-            case ".json":
+            case ".json" | ".geojson":
                 read_json(file, msgspec.Raw)
             case ".xml":
                 read_xml(file)

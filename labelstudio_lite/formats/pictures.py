@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -29,10 +29,10 @@ def relative_name(written: str) -> str:
 class PictureFinder:
     """Looks in the usual places around the labels, or only below `folder` if one is given."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, meant: Mapping[Path, str] | None = None) -> None:
         if folder is not None and not folder.is_dir():
             raise InputError(folder, "there is no such folder of pictures")
-        self._folder = folder
+        self._folder, self._meant = folder, {} if folder else meant or {}
         self._listings: dict[Path, dict[str, list[str]]] = {}
         self._places: dict[tuple[Path, str, str, str], list[Path]] = {}
         self._used: set[Path] = set()
@@ -52,6 +52,23 @@ class PictureFinder:
         if self._folder and len(anywhere := self._everything.get(stem, [])) == 1:
             return self._folder / anywhere[0]
         return None
+
+    def find_meant(self, part: Part, written: str) -> Path | None:
+        """As `find`, but among the pictures that the labels are meant for, if those are known."""
+        if not self._meant:
+            return self.find(part, written)
+        alike = self._meant_by_stem.get(_key(written.rpartition("/")[2]), [])
+        exact = [file for file in alike if self._meant[file] == written]
+        return found[0] if len(found := exact or alike) == 1 else None
+
+    def all_meant(self, part: Part) -> Mapping[Path, str]:
+        """Every picture that labels in ground coordinates may lie on, with its name."""
+        if self._folder:
+            return {self._folder / name: name for names in self._everything.values() for name in names}
+        if self._meant:
+            return self._meant
+        folder = next(filter(self._listing, _around(part)), part.folder)
+        return {folder / name: name for names in self._listing(folder).values() for name in names}
 
     def count_beside(self) -> int:
         """How many pictures lie in the folders where any was found."""
@@ -80,6 +97,13 @@ class PictureFinder:
                 names = []
             self._listings[folder] = _by_stem(names)
         return self._listings[folder]
+
+    @cached_property
+    def _meant_by_stem(self) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for file in self._meant:
+            found.setdefault(_key(file.name), []).append(file)
+        return found
 
     @cached_property
     def _everything(self) -> dict[str, list[str]]:

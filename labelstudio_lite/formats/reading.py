@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +37,14 @@ class FileDataset(Dataset):
     """What each one is (`point`, `line`, ...) and its class."""
 
 
+class Unplaced(InputError):
+    """Labels in ground coordinates have no picture to lie on. They can still be counted."""
+
+    def __init__(self, path: Path, cause: str, counted: Dataset) -> None:
+        super().__init__(path, cause)
+        self.counted = counted
+
+
 def unheld_of(dataset: Dataset) -> tuple[tuple[str, str], ...]:
     return dataset.unheld if isinstance(dataset, FileDataset) else ()
 
@@ -44,9 +52,16 @@ def unheld_of(dataset: Dataset) -> tuple[tuple[str, str], ...]:
 class Reading:
     """One label set while it is being read."""
 
-    def __init__(self, labels: LabelSet, images: Path | None, skip_bad: bool, progress: Progress) -> None:
+    def __init__(
+        self,
+        labels: LabelSet,
+        images: Path | None,
+        skip_bad: bool,
+        progress: Progress,
+        meant: Mapping[Path, str] | None = None,
+    ) -> None:
         self.labels, self.format, self.skip_bad, self.progress = labels, labels.format, skip_bad, progress
-        self.pictures = PictureFinder(images)
+        self.pictures = PictureFinder(images, meant)
         self.images: list[ImageRecord] = []
         self.table = RowTable()
         self.notes: list[str] = []
@@ -68,11 +83,9 @@ class Reading:
                     raise
                 self._faults.append(str(error))
 
-    def rows(self, part: Part, file: Path, header: tuple[str, ...] = ()) -> list[Row] | None:
-        """A text file's rows below any title or `header` lines, or None if it is some other text among the labels."""
-        rows = split_rows(read_text(file))
-        while header and rows and rows[0][1][0].lower().startswith(header):
-            del rows[0]
+    def rows(self, part: Part, file: Path, rows: list[Row] | None = None) -> list[Row] | None:
+        """A text file's rows, or those given, below any title lines. None if it is other text among the labels."""
+        rows = split_rows(read_text(file)) if rows is None else rows
         if titles := count_titles(rows):
             self.remark("Title lines were passed over in", file.name)
         elif _is_prose(rows) and self.labels.file_count > 1 and not self.pictures.find(part, file.stem):
@@ -80,11 +93,11 @@ class Reading:
             return None
         return rows[titles:]
 
-    def each_row(self, read: Callable[[int, Fields], None], header: tuple[str, ...] = ()) -> None:
+    def each_row(self, read: Callable[[int, Fields], None]) -> None:
         """Call `read` with the image and the fields of every row, in a format of one text file an image."""
 
         def read_file(part: Part, file: Path) -> None:
-            if (rows := self.rows(part, file, header)) is not None:
+            if (rows := self.rows(part, file)) is not None:
                 image = self.add_image_of(part, file)
                 for line, fields in rows:
                     with self.row(file, line):

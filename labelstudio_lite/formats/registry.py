@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Literal, TypeVar
 
@@ -22,6 +23,11 @@ class Reader:
     """The format that is recognised in its place, and whose reader tells the variants apart."""
     on_request: bool = False
     """Its rows could mean several things, so it is read only when named."""
+    other_suffix: str = ""
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return (self.suffix, self.other_suffix) if self.other_suffix else (self.suffix,)
 
     def load(self) -> ModuleType:
         return import_module(f"labelstudio_lite.formats.readers.{self.module}")
@@ -47,7 +53,11 @@ class Writer:
     regions: bool = False
     """It can mark crowds and ignored regions, which otherwise would pass for objects."""
     file_suffix: str = ""
-    """A destination with this ending is the one file written."""
+    other_suffix: str = ""
+
+    def is_one_file(self, dest: Path) -> bool:
+        """Whether a destination's ending makes it the one file written."""
+        return bool(dest.suffix) and dest.suffix.lower() in (self.file_suffix, self.other_suffix)
 
     def load(self) -> ModuleType:
         return import_module(f"labelstudio_lite.formats.writers.{self.module}")
@@ -66,6 +76,7 @@ READERS = {
     "voc": Reader("Pascal VOC", "voc", ".xml"),
     "labelme": Reader("LabelMe", "labelme", ".json"),
     "cvat": Reader("CVAT", "cvat", ".xml", "dataset"),
+    "geojson": Reader("GeoJSON", "geojson", ".geojson", "dataset", other_suffix=".json"),
     "oid": Reader("OIDv4 rows (name left top right bottom)", "named_rows", ".txt"),
     "plain": Reader("Plain rows (name [score] left top width height)", "named_rows", ".txt", on_request=True),
 }
@@ -89,6 +100,15 @@ WRITERS = {
     "coco-panoptic": _masks("PNG masks, COCO panoptic"),
     "crops": Writer("Object crops in class folders", "crops", pictures=None),
     "csv": Writer("CSV table", "csv", (_BOX, _ROTATED), None, by_stem=False, regions=True, file_suffix=".csv"),
+    "geojson": Writer(
+        "GeoJSON, for GIS",
+        "geojson",
+        pictures=None,
+        by_stem=False,
+        regions=True,
+        file_suffix=".geojson",
+        other_suffix=".json",
+    ),
 }
 
 Entry = TypeVar("Entry", Reader, Writer)

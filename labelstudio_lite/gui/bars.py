@@ -8,7 +8,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.canvas.scale_bar import ScaleBar
 from labelstudio_lite.gui.commands import Commands
+from labelstudio_lite.gui.ground import GroundWatch
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.wording import counted
 
@@ -107,7 +109,14 @@ class StatusBar(QStatusBar):
         self.setContentsMargins(6, 0, 6, 0)
         self.addWidget(self.hint, 3)
         self.addWidget(self._job, 2)
+        self._watch, self.on_ground = GroundWatch.of(session), widgets.Line("muted", Qt.AlignmentFlag.AlignRight)
+        self.on_ground.setFixedWidth(self.fontMetrics().horizontalAdvance("00.0000000° N, 000.0000000° W") + 8)
+        self.addPermanentWidget(self.on_ground)
         self.addPermanentWidget(self.place)
+        self.on_ground.hide()
+        self.scale_bar = ScaleBar(self._watch)
+        session.canvas.overlays.append(self.scale_bar)
+        self._watch.changed.connect(self._follow_ground)
         self._said = QTimer(self, singleShot=True, interval=4000)
         self._said.timeout.connect(self._refresh)
         session.said.connect(self._say)
@@ -127,6 +136,14 @@ class StatusBar(QStatusBar):
         point = session.canvas.input.point
         place = "" if point is None else f"{point[0] // 1:.0f}, {point[1] // 1:.0f}      "
         self.place.show_text(f"{place}{session.canvas.view.zoom:.0%}" if session.image else "")
+        self.on_ground.show_text("" if point is None else self._watch.place_at(point))
+
+    def _follow_ground(self) -> None:
+        self.on_ground.setVisible(self._watch.ground.place is not None)
+        self._refresh()
+        if self._watch.ground.surface:
+            self._session.canvas.update()
+        self._session.commands.refresh()
 
     def _show_job(self) -> None:
         jobs = [job for job in self._session.jobs.running if job.title and not job.cancelled]

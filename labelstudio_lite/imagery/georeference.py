@@ -11,7 +11,7 @@ import numpy as np
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.imagery.gdal import driver_of, open_raster
-from labelstudio_lite.imagery.loading import Header, read_header, upright_transform
+from labelstudio_lite.imagery.headers import Header, read_header, upright_transform
 
 Crs = Any
 """A rasterio CRS, or `EPSG:` and a code. Its points are always east, then north."""
@@ -24,7 +24,8 @@ class Georeference:
     matrix: Floats
     offset: Floats
     """A pixel `p` lies at `p @ matrix + offset` in the raster's own system."""
-    crs: Crs | None
+    crs: Crs
+    """None if it names none."""
 
     @property
     def lack(self) -> str:
@@ -47,11 +48,11 @@ class Georeference:
         points[:, 0] = near(points[:, 0], near(points[0, 0], 0))
         return points[1:]
 
-    def to_pixels(self, points: Floats, crs: Crs = LONLAT) -> Floats:
-        """(N, 2) points of `crs`. Those that the raster's system cannot hold become NaN."""
-        own = reprojected(points, crs, self.crs)
+    def to_pixels(self, lonlat: Floats) -> Floats:
+        """(N, 2) points."""
+        own = reprojected(lonlat, LONLAT, self.crs)
         # A datum shift is undone only to some millimetres, which can be a good part of a pixel. This takes that out.
-        own += own - reprojected(reprojected(own, self.crs, crs), crs, self.crs)
+        own += own - reprojected(reprojected(own, self.crs, LONLAT), LONLAT, self.crs)
         if self.crs.is_geographic:
             own[:, 0] = near(own[:, 0], (np.divide(self.size, 2) @ self.matrix + self.offset)[0])
         return (own - self.offset) @ np.linalg.inv(self.matrix)
@@ -63,14 +64,14 @@ def near(longitudes: Any, middle: Any) -> Any:
 
 
 def reprojected(points: Floats, source: Crs, target: Crs) -> Floats:
-    """(N, 2) points in another system, or NaN where they have no place in it."""
+    """(N, 2) points in another system, or NaN if any has no place in it."""
     os.environ["PROJ_NETWORK"] = "OFF"  # or PROJ might fetch the grid of a datum; it has no other switch
     from rasterio import Env, warp
     from rasterio._err import CPLE_BaseError
 
     result = np.full(points.shape, np.nan)
     known = np.isfinite(points).all(axis=1)
-    with Env(), suppress(CPLE_BaseError, SystemError):  # rasterio raises the latter where GDAL gives no reason
+    with Env(), suppress(CPLE_BaseError, ValueError, SystemError):  # the last is raised where GDAL gives no reason
         result[known] = np.transpose(warp.transform(source, target, *points[known].T.tolist()))
     result[~np.isfinite(result).all(axis=1) | ((target == LONLAT) & (np.abs(result[:, 1]) > 90.001))] = np.nan
     return result
@@ -110,4 +111,4 @@ def _projection(path: Path) -> Crs | None:
         with Env(), file.open(encoding="utf-8-sig", errors="replace") as text:
             return CRS.from_wkt(text.read(100_000).strip())
     except (OSError, ValueError):
-        raise InputError(file, "this is not a coordinate system in WKT") from None
+        raise InputError(file, "the .prj file holds no coordinate system in WKT") from None

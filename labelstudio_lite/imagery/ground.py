@@ -70,8 +70,11 @@ class Surface:
             np.linalg.norm(side[:, :1] * across + side[:, 1:] * down, axis=1) / 2
             for side in (b - a + c - d, d - a + c - b)
         ]
-        area = shapes.area * np.linalg.norm(np.cross(across, down), axis=1)
-        return Measures(np.maximum(*sides), np.minimum(*sides), area)
+        return Measures(np.maximum(*sides), np.minimum(*sides), self.areas(shapes))
+
+    def areas(self, shapes: Shapes) -> Floats:
+        _, across, down = self._at(shapes.corners.mean(axis=1))
+        return np.asarray(shapes.area * np.linalg.norm(np.cross(across, down), axis=1))
 
     def _at(self, pixels: Floats) -> tuple[Floats, Floats, Floats]:
         """For (N, 2) pixels, their points in space, and how far a step of one pixel across or down moves them."""
@@ -99,6 +102,11 @@ class Ground:
     """Why a georeference gives no longitude and latitude."""
 
     @property
+    def unplaced(self) -> str:
+        """Why its pixels have no longitude and latitude, or empty."""
+        return "" if self.surface and self.surface.on_earth else self.lack or "it has no georeference"
+
+    @property
     def steps(self) -> tuple[float, float] | None:
         """The metres that a pixel in the middle covers, across and down."""
         width, height = self.place.size if self.place else (0, 0)
@@ -111,7 +119,7 @@ def ground_of(image: ImageRecord) -> Ground:
         place = read_georeference(image.file) if image.file else None
         lack = place.lack if place else ""
     except InputError as error:
-        place, lack = None, str(error)
+        place, lack = None, error.cause
     if place and not lack:
         if np.isfinite((surface := Surface.under(place)).nodes).all():
             return Ground(place, surface=surface)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from labelstudio_lite.formats.exporting.options import Account, Options, Pictures, SplitBy
+from labelstudio_lite.formats.reading import Unplaced
 from labelstudio_lite.formats.registry import WRITERS, known_name
 from labelstudio_lite.formats.survey import Summary, survey
 from labelstudio_lite.geometry.boxes import AngleConvention
@@ -27,9 +28,18 @@ def info(
     progress: Progress = silent,
 ) -> Summary:
     """The objects of a project or a label set by class, size and angle, and its likely mistakes."""
-    dataset = sources.load(
-        source, format=format, images=images, layer=layer, unfinished=unfinished, skip_bad=skip_bad, progress=progress
-    )
+    try:
+        dataset = sources.load(
+            source,
+            format=format,
+            images=images,
+            layer=layer,
+            unfinished=unfinished,
+            skip_bad=skip_bad,
+            progress=progress,
+        )
+    except Unplaced as error:
+        dataset = error.counted.noting(f"Only counted, since {error.cause}.")
     return survey(dataset, progress)
 
 

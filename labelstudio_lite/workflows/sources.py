@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from labelstudio_lite import formats
+from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.labels.layers import LABELS
@@ -32,6 +32,7 @@ def load(
     images: PathArg | None = None,
     layer: str | None = None,
     role: Literal["labels", "predictions"] = "labels",
+    meant: Dataset | None = None,
     unfinished: bool = False,
     skip_bad: bool = False,
     progress: Progress = silent,
@@ -39,12 +40,14 @@ def load(
     """Read a project or a label set in any format. Nothing is written.
 
     Of a project, it reads `layer`: by default the person's labels, or for the role `predictions` the latest run.
+    Labels in ground coordinates are laid on the pictures of `meant`, if it has any.
     """
 
     def take(project: Project) -> Dataset:
         return project.dataset(_layer_id(project, layer, role), unfinished=unfinished)
 
-    return _read(source, take, layer, format=format, images=images, skip_bad=skip_bad, progress=progress)
+    files = {image.file: image.name for image in meant.images if image.file} if meant else None
+    return _read(source, take, layer, format=format, images=images, meant=files, skip_bad=skip_bad, progress=progress)
 
 
 def load_done(source: Source, progress: Progress = silent) -> Dataset:
@@ -92,11 +95,25 @@ def load_for_import(
     def take(origin: Project) -> Dataset:
         return with_statuses(load(origin, unfinished=True), origin)
 
+    options: dict[str, Any] = {"format": format, "images": images, "skip_bad": skip_bad, "progress": progress}
     if not isinstance(source, Dataset | Project):
+        options["meant"] = pictures_of(project)
         own = project.store.file if isinstance(project, Project) else project_file(absolute(project))
         if own and project_file(absolute(source)) == own:
-            return formats.read(source, format=format, images=images, skip_bad=skip_bad, progress=progress)
-    return _read(source, take, None, format=format, images=images, skip_bad=skip_bad, progress=progress)
+            return formats.read(source, **options)
+    return _read(source, take, None, **options)
+
+
+def pictures_of(project: PathArg | Project) -> dict[Path, str]:
+    """The picture files of a project, or of the folder that is to get one, with their names."""
+    if isinstance(project, Project):
+        return {project.folder / name: name for name in project.pictures}
+    path = absolute(project)
+    if path.is_file() and places.is_project_file(path):
+        with Project(path) as opened:
+            return pictures_of(opened)
+    folder = path if path.is_dir() else path.parent
+    return {folder / name: name for name in imagery.list_images(folder)}
 
 
 def _read(

@@ -1,6 +1,11 @@
 """DOTA's `labelTxt`: four corners in pixels, the class, and whether the object is difficult."""
 
-from labelstudio_lite.formats.parsing import BadRow, Fields, Sample, is_number, numbers
+import dataclasses
+from itertools import takewhile
+from pathlib import Path
+
+from labelstudio_lite.formats.label_set import Part
+from labelstudio_lite.formats.parsing import BadRow, Fields, Row, Sample, is_number, numbers, read_text, split_rows
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.labels import Dataset, Flag
 
@@ -31,5 +36,25 @@ def read(job: Reading) -> Dataset:
         flags = Flag.DIFFICULT if last and score is None else 0
         job.table.rotated(image, " ".join(words), numbers(fields[:8]), score=score, flags=flags)
 
-    job.each_row(read_row, _HEADER)
+    def read_file(part: Part, file: Path) -> None:
+        lines = split_rows(read_text(file))
+        header = list(takewhile(lambda row: row[1][0].lower().startswith(_HEADER), lines))
+        if (rows := job.rows(part, file, lines[len(header) :])) is not None:
+            image = job.add_image_of(part, file)
+            if gsd := _gsd(header):
+                job.images[image] = dataclasses.replace(job.images[image], gsd=gsd)
+            for line, fields in rows:
+                with job.row(file, line):
+                    read_row(image, fields)
+
+    job.each_file(read_file)
     return job.finish()
+
+
+def _gsd(header: list[Row]) -> float | None:
+    """Where it is unknown, files have `null`, `None`, 0 or nothing."""
+    for _, fields in header:
+        name, _, value = " ".join(fields).partition(":")
+        if name.strip().lower() == "gsd" and is_number(value) and 1e-6 < float(value) < 1e5:
+            return float(value)
+    return None

@@ -23,5 +23,7 @@ def write(job: Writing) -> None:
     for image, rows in job.each_image():
         fields = zip(shapes.corners[rows].reshape(-1, 8).tolist(), shapes.label[rows], difficult[rows], strict=True)
         lines = (f"{' '.join(map(short, corners))} {names[label]} {int(hard)}\n" for corners, label, hard in fields)
-        job.output.write(joined(image.split, "labelTxt", f"{without_suffix(image.name)}.txt"), "".join(lines))
+        # Some readers skip exactly two lines of a header.
+        header = f"imagesource:unknown\ngsd:{image.gsd}\n" if image.gsd else ""
+        job.output.write(joined(image.split, "labelTxt", f"{without_suffix(image.name)}.txt"), header + "".join(lines))
     job.write_class_list(list(names.values()))

@@ -77,7 +77,8 @@ class ExportDialog(Dialog):
     def _suggest(self) -> None:
         if self.dest.text() == self._suggested:
             folder = self._session.project.folder
-            self._suggested = str(folder.parent / f"{folder.name}-{self.format.currentData()}")
+            format = self.format.currentData()
+            self._suggested = str(folder.parent / f"{folder.name}{'.' if format == 'geojson' else '-'}{format}")
             self.dest.setText(self._suggested)
 
     def _choose_folder(self) -> None:
@@ -104,7 +105,10 @@ class ExportDialog(Dialog):
             self.form.setRowVisible(field, shown)
         kept = "An imported split is kept" + ("; without one, a fifth goes to val." if writer.needs_val else ".")
         hints = {"auto": kept, "new": "Splitting by folder keeps each flight on one side.", "train": ""}
-        self.hint.setText(hints[split])
+        on_map = writer.module == "geojson"
+        self.hint.setText(
+            "Longitude and latitude, for QGIS. It needs georeferenced pictures." if on_map else hints[split]
+        )
         self.confirm.setEnabled(bool(self.dest.text().strip()))
         self.form.activate()
         self.resize(self.width(), self.sizeHint().height())

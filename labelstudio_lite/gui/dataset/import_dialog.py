@@ -101,7 +101,7 @@ class ImportDialog(Dialog):
         self._job = self._session.jobs.start(title, work, done, self._failed)
 
     def _failed(self, error: Exception) -> None:
-        one_row = isinstance(error, InputError) and self._dataset is None and not self.skip_bad.isChecked()
+        one_row = type(error) is InputError and self._dataset is None and not self.skip_bad.isChecked()
         advice = "\n\nCorrect the file, or skip the rows that cannot be read." if one_row and self._found() else ""
         self.preview.setPlainText(f"Nothing can be imported yet.\n\n{error}{advice}")
         self._ask()
@@ -159,7 +159,7 @@ class ImportDialog(Dialog):
 
         def work(progress: Progress) -> Dataset:
             if isinstance(chosen, LabelSet):
-                return formats.read(chosen, skip_bad=skip_bad, progress=progress)
+                return formats.read(chosen, meant=sources.pictures_of(project), skip_bad=skip_bad, progress=progress)
             return sources.load_for_import(project, chosen, skip_bad=skip_bad, progress=progress)
 
         def done(dataset: Dataset) -> None:

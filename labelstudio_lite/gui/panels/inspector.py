@@ -12,6 +12,7 @@ from labelstudio_lite.editing import operations
 from labelstudio_lite.geometry.boxes import AngleConvention, in_convention
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.actions.editing import FLAGS
+from labelstudio_lite.gui.ground import GroundWatch, area_text, length_text
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels import Flag, Kind, Origin, Shapes
 from labelstudio_lite.labels.shapes import KIND_NAMES
@@ -57,7 +58,8 @@ class Inspector(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.about = widgets.Line("muted")
+        self._watch = GroundWatch.of(session)
+        self.about, self.metres = widgets.Line("muted"), widgets.Line()
         self.fields = [NumberField(session.canvas) for _ in FIELDS]
         self.convention = QComboBox()
         self.convention.setToolTip("How w, h and θ describe the box")
@@ -79,9 +81,11 @@ class Inspector(QWidget):
         for index, (flag, box) in enumerate(self.flags.items()):
             box.clicked.connect(partial(self._set_flag, flag))
             checks.addWidget(box, index // 2, index % 2)
-        self.setLayout(widgets.column(widgets.label("Shape", "heading"), self.about, grid, checks))
+        self.setLayout(widgets.column(widgets.label("Shape", "heading"), self.about, self.metres, grid, checks))
         soon = widgets.later(self, self._refresh)
         session.state_changed.connect(soon)
+        self._watch.changed.connect(self._follow_ground)
+        self._follow_ground()
         session.pointer_moved.connect(lambda: soon() if session.tool.preview else None)
 
     def _described(self, shape: Shapes) -> np.ndarray:
@@ -103,6 +107,21 @@ class Inspector(QWidget):
             box.setEnabled(len(shapes) > 0)
             box.setChecked(len(shapes) > 0 and bool(shapes.has(flag).all()))
         self.about.show_text(self._describe(shapes))
+        if len(shapes) == 1 or not session.tool.preview:  # a drag of thousands must not wait for their sum
+            self.metres.show_text(self._measure(shapes))
+
+    def _follow_ground(self) -> None:
+        self.metres.setVisible(self._watch.ground.surface is not None)
+        self._refresh()
+
+    def _measure(self, shapes: Shapes) -> str:
+        surface, about = self._watch.ground.surface, self._watch.about
+        if not surface or not len(shapes):
+            return ""
+        if len(shapes) > 1:
+            return f"{about}{area_text(surface.areas(shapes).sum())} in all"
+        length, width, area = (float(values[0]) for values in surface.measure(shapes))
+        return f"{about}{length_text(length)} × {length_text(width)} · {area_text(area)}"
 
     def _describe(self, shapes: Shapes) -> str:
         if len(shapes) != 1:

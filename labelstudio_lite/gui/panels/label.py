@@ -1,9 +1,11 @@
-"""The tab for drawing: classes above, the selected shape below."""
+"""The tab for drawing: classes above, then the selected shape and the picture."""
 
 from PySide6.QtWidgets import QWidget
 
 from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.ground import GroundWatch
 from labelstudio_lite.gui.panels.classes import ClassesPanel
+from labelstudio_lite.gui.panels.facts import PictureFacts
 from labelstudio_lite.gui.panels.inspector import Inspector
 from labelstudio_lite.gui.session import Session
 
@@ -12,6 +14,7 @@ class LabelPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.classes, self.inspector = ClassesPanel(session), Inspector(session)
-        layout = widgets.column(self.classes, self.inspector, margin=10, spacing=16)
+        self.facts, self.commands = PictureFacts(session), GroundWatch.of(session).commands
+        layout = widgets.column(self.classes, self.inspector, self.facts, margin=10, spacing=16)
         layout.setStretch(0, 1)
         self.setLayout(layout)

@@ -13,6 +13,8 @@ ROLES = {
     "truth": ("check-decagram-outline", "Ground truth, in dotted lines"),
     "predictions": ("auto-fix", "Predictions, in dashed lines"),
 }
+_NOT_SHOWN = ("gsd", "bands")
+"""Details that are about the pictures, and only stored with a layer."""
 
 
 class LayersPanel(QWidget):
@@ -37,7 +39,8 @@ class LayersPanel(QWidget):
         session, desk, rows = self._session, self._session.desk, []
         for layer in session.project.layers.values():
             icon, meaning = ROLES[layer.role]
-            tip = "\n".join([layer.name, meaning, *(f"{name}: {value}" for name, value in layer.details.items())])
+            details = (f"{name}: {value}" for name, value in layer.details.items() if name not in _NOT_SHOWN)
+            tip = "\n".join([layer.name, meaning, *details])
             count = session.project.store.count(layer.id, session.image)
             rows.append(Row(layer.name, icon, count, layer.id in desk.shown, layer.id in desk.locked_layers, tip))
         self.list.show_rows(rows, list(session.project.layers).index(desk.target))

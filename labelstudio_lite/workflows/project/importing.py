@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import shapely
 
 from labelstudio_lite import imagery
 from labelstudio_lite.compare.alignment import with_true_classes
@@ -16,6 +18,9 @@ from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status, new_ids
 from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows.project import plans
 from labelstudio_lite.workflows.project.project import Project
+
+_SAME = 0.1
+"""The pixels by which a shape may have moved through a file's rounding."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,10 @@ def plan_import(project: Project, dataset: Dataset, layer: Layer, *, replace_sha
         project, (replace(c, source_id=None) if predictions else c for c in dataset.classes)
     )
     changes: list[Change] = [*added_classes, *([] if predictions else _class_ids(project, dataset))]
-    layer = replace(layer, details={"format": dataset.format} | layer.details)
+    details: dict[str, Any] = {"format": dataset.format} | project.layers.get(layer.id, layer).details
+    if stated := {image.name: image.gsd for image in dataset.images if image.gsd}:
+        details["gsd"] = details.get("gsd", {}) | stated
+    layer = replace(layer, details=details)
     if layer != project.layers.get(layer.id):
         changes.append(LayerChange(project.layers.get(layer.id), layer))
     statuses, counts, added, removed = project.statuses(layer.id), project.counts(layer.id), 0, 0
@@ -167,15 +175,22 @@ def _relative(file: Path | None, folder: Path) -> str | None:
 
 
 def _not_in(new: Shapes, old: Shapes) -> Shapes:
-    """Importing twice, or merging parts that began from the same labels, doubles nothing."""
+    """Importing twice, merging parts that began from the same labels, or a trip through a GIS doubles nothing."""
 
-    def keys(shapes: Shapes) -> list[tuple[str, bytes]]:
-        return list(zip(shapes.label.tolist(), map(np.ndarray.tobytes, shapes.corners.round(2) + 0.0), strict=True))
+    def keys(shapes: Shapes) -> list[tuple[str, bytes, float]]:
+        corners = map(np.ndarray.tobytes, shapes.corners.round(2) + 0.0)
+        return list(zip(shapes.label.tolist(), corners, shapes.area.round(1).tolist(), strict=True))
 
     if not len(old):
         return new
-    present = set(keys(old))
-    return new[np.array([key not in present for key in keys(new)], dtype=bool)]
+    # Exact copies go first, since a pile of them would pair with each other in squared numbers.
+    present = {key: row for row, key in enumerate(keys(old))}
+    new, old = new[np.array([key not in present for key in keys(new)], dtype=bool)], old[list(present.values())]
+    starts = shapely.STRtree(shapely.points(old.corners[:, 0]))
+    a, b = starts.query(shapely.points(new.corners[:, 0]), "dwithin", 2 * _SAME)
+    same = (new.label[a] == old.label[b]) & (np.abs(new.corners[a] - old.corners[b]) <= _SAME).all(axis=(1, 2))
+    same &= np.abs(new.area[a] - old.area[b]) <= 2 * _SAME * np.ptp(new.corners[a], axis=1).sum(axis=1)
+    return new[~np.isin(np.arange(len(new)), a[same])]
 
 
 def _class_ids(project: Project, dataset: Dataset) -> list[ClassChange]:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats import LabelSet
+from labelstudio_lite.formats.reading import Unplaced
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
@@ -59,7 +60,14 @@ def open_project(
     if len(sets) > 1:
         raise SeveralLabelSets(path, sets)
     if sets or (labels is None and path.is_file() and path.name not in project.pictures):
-        dataset = formats.read(sets[0] if sets else path, skip_bad=skip_bad, progress=progress)
+        meant = {project.folder / name: name for name in project.pictures}
+        try:
+            dataset = formats.read(sets[0] if sets else path, meant=meant, skip_bad=skip_bad, progress=progress)
+        except Unplaced as error:
+            if path == error.path or not meant:
+                raise
+            project.notes.append(f"Not imported: {error}.")  # such as the outline of the site, beside plain photos
+            return project
         if (root := _folder_with_pictures(project.folder, dataset)) != project.folder:
             if file := places.project_above(root):
                 return _listed(Project(file), listed)
