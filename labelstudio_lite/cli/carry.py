@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from labelstudio_lite.cli.common import progress_bar
 from labelstudio_lite.workflows.carry import carry
 
 
@@ -12,4 +13,6 @@ def run(picture: Path, /, *, previous: Path | None = None) -> None:
         picture: A picture in a project, or in a folder with labels.
         previous: The picture to take the labels from. By default, the one before it.
     """
-    print(carry(picture, previous))
+    with progress_bar() as progress:
+        carried = carry(picture, previous, progress=progress)
+    print(carried)

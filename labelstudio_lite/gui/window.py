@@ -51,7 +51,7 @@ TOOLBAR = (
 )  # fmt: skip
 CONTEXT_MENU = (
     "accept", "class", "flip", "|", "to-box", "to-rotated", "to-polygon", "tighten", "merge", "simplify", "|",
-    "copy", "paste", "delete",
+    "copy", "paste", "delete", "|", "copy-place",
 )  # fmt: skip
 
 
@@ -243,11 +243,12 @@ class Window(QMainWindow):
             hit.layer == desk.selection.layer and hit.shape.id[0] in desk.selection.ids for hit in hits
         ):
             self.session.select(*hits[0])
+        offered = {"accept": len(self.session.review.chosen) > 0, "copy-place": self.commands.is_enabled("copy-place")}
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for id in CONTEXT_MENU:
             if id == "|":
                 menu.addSeparator()
-            elif id != "accept" or len(self.session.review.chosen):
+            elif offered.get(id, True):
                 menu.addAction(self.commands.actions[id])
         menu.popup(at)

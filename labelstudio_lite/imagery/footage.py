@@ -48,7 +48,7 @@ class Footage:
         self._stretch = float(np.clip(float(stream.sample_aspect_ratio or 1), 1 / _MAX_STRETCH, _MAX_STRETCH))
         self._turn = np.eye(2)
         self._converter = VideoReformatter()
-        self._damaged, self._reached = False, 0.0
+        self._damaged, self._reached, self._count = False, 0.0, 0
 
     def frames(self, progress: Progress) -> Iterator[tuple[float, Any]]:
         """Each frame for `pixels`, with its own time in seconds from the first. What is damaged is passed over."""
@@ -62,9 +62,10 @@ class Footage:
             yield seconds, frame
         if start is None:
             raise InputError(self._path, "the video is damaged: none of its frames can be decoded")
-        if end < self.duration - (0.1 if self._damaged else 0.5):
+        # A last frame that is held ends early by its time, and a trimmed video by its count, but neither by both.
+        if end < self.duration - 0.1 and (self._damaged or self._count < self._stream.frames):
             part = f"{clock(end)} of {clock(self.duration)}"
-            self.notes.append(f"{self._path.name} is cut off: only the first {part} could be read.")
+            self.notes.append(f"{self._path.name} is cut off or damaged: only the first {part} could be read.")
         elif self._damaged:
             self.notes.append(f"{self._path.name} is damaged: some frames could not be read, and others may be marred.")
 
@@ -119,6 +120,7 @@ class Footage:
             for packet in self._container.demux(self._stream):
                 self._damaged |= packet.is_corrupt
                 if packet.size and not packet.is_corrupt:
+                    self._count += 1
                     yield packet
         except (av.FFmpegError, OSError):
             self._damaged = True

@@ -110,7 +110,7 @@ def _confirmed(matrix: Floats, first: Pixels, second: Pixels, *, still: bool) ->
     so that traffic and the lean of buildings do no harm.
     """
     if np.linalg.det(matrix) > 1:  # compare in the wider view, which has the less detail
-        matrix, first, second = np.linalg.inv(matrix), second, first
+        matrix, first, second = np.linalg.inv(matrix).astype(np.float64), second, first
     size = second.shape[::-1]
     cells = np.maximum(1, np.round(np.divide(size, max(size)) * _COARSE_SIDE / _CELL)).astype(int)
     coarse = tuple((cells * _CELL).tolist())

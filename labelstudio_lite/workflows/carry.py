@@ -15,11 +15,11 @@ from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.imagery import motion
 from labelstudio_lite.labels import Flag, ImageRecord, Kind, Origin, Shapes
 from labelstudio_lite.labels.edits import Edit, LayerChange, ShapeChange
-from labelstudio_lite.labels.layers import Layer, new_ids
+from labelstudio_lite.labels.layers import CARRIED, Layer, new_ids
+from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans, review
 from labelstudio_lite.workflows.project.opening import absolute, open_project
-from labelstudio_lite.workflows.project.review import CARRIED
 from labelstudio_lite.workflows.sources import PathArg
 
 _MIN_VISIBLE = 0.5
@@ -46,27 +46,29 @@ class Carried:
         return f"Carried {counted(len(self.shapes), 'shape')} from {self.previous}{gone}{known}"
 
 
-def carry(picture: PathArg, previous: PathArg | None = None) -> Carried:
+def carry(picture: PathArg, previous: PathArg | None = None, *, progress: Progress = silent) -> Carried:
     """Suggest the labels of the `previous` picture, by default the one before it, on a `picture` of the same project.
 
     The person's labels are not changed. Raises `NoOverlap`.
     """
-    with open_project(picture) as project:
+    with open_project(picture, progress=progress) as project:
         image = _name_in(project, picture)
         source = _name_in(project, previous) if previous else image_before(project, image)
-        edit, carried = plan(project, source, image, moved_labels(project, source, image))
+        edit, carried = plan(project, source, image, moved_labels(project, source, image, progress))
         project.apply(edit)
     return carried
 
 
-def carry_shapes(shapes: Shapes, first: PathArg | ImageRecord, second: PathArg | ImageRecord) -> Shapes:
+def carry_shapes(
+    shapes: Shapes, first: PathArg | ImageRecord, second: PathArg | ImageRecord, *, progress: Progress = silent
+) -> Shapes:
     """Shapes of the first picture, where they lie in the second. They keep their ids; those that left are dropped.
 
     Raises `NoOverlap`.
     """
     records = [p if isinstance(p, ImageRecord) else ImageRecord(Path(p).name, file=Path(p)) for p in (first, second)]
     with ThreadPoolExecutor(2) as pool:
-        before, after = pool.map(_view, records)
+        before, after = pool.map(_view, [imagery.open_picture(record, progress) for record in records])
     if (matrix := motion.between(before, after)) is None:
         raise NoOverlap(
             f"No overlap was found between {records[0].name} and {records[1].name}, so nothing was carried."
@@ -81,11 +83,11 @@ def image_before(project: Project, image: str) -> str:
     return project.images[index - 1]
 
 
-def moved_labels(project: Project, source: str, image: str) -> Shapes:
+def moved_labels(project: Project, source: str, image: str, progress: Progress) -> Shapes:
     """The slow part, which changes nothing."""
     if not len(labels := project.shapes(source)):
         raise Error(f"{source} has no labels to carry. Draw some there, or accept its suggestions.")
-    return carry_shapes(labels, project.record(source), project.record(image))
+    return carry_shapes(labels, project.record(source), project.record(image), progress=progress)
 
 
 def plan(project: Project, source: str, image: str, moved: Shapes) -> tuple[Edit, Carried]:
@@ -108,7 +110,7 @@ def plan(project: Project, source: str, image: str, moved: Shapes) -> tuple[Edit
 
 def warped(shapes: Shapes, matrix: Floats) -> Shapes:
     """Under a homography, each still of its own kind. Those that reach behind the camera are dropped."""
-    shapes = shapes[np.isfinite(motion.projected(shapes.corners, matrix)).all(axis=(1, 2))]
+    shapes = shapes[np.flatnonzero(np.isfinite(motion.projected(shapes.corners, matrix)).all(axis=(1, 2)))]
     xywha = boxes.xywha_from_corners(motion.projected(shapes.corners, matrix))
     xywha[:, :2] = motion.projected(shapes.corners.mean(axis=1), matrix)
     upright, drawn = shapes.kind == Kind.BOX, shapes.kind == Kind.POLYGON
@@ -133,7 +135,7 @@ def _set_upright(xywha: Floats) -> Floats:
 
 def _in_view(shapes: Shapes, size: tuple[int, int]) -> Shapes:
     """Those that are mostly in the picture, or fill most of it. All but rotated boxes are cut at its edge."""
-    crossing = ((shapes.corners < 0) | (shapes.corners > size)).any(axis=(1, 2))
+    crossing = np.asarray(((shapes.corners < 0) | (shapes.corners > size)).any(axis=(1, 2)))
     edge = shapes[crossing]
     visible = cutting.inside(edge.geometry, (0, 0, *size))
     kept = shapely.area(visible) > _MIN_VISIBLE * np.minimum(edge.area, size[0] * size[1])
@@ -147,10 +149,7 @@ def _in_view(shapes: Shapes, size: tuple[int, int]) -> Shapes:
     return Shapes.concat(parts).by_id()
 
 
-def _view(record: ImageRecord) -> motion.View:
-    if record.file is None:
-        raise InputError(record.name, "the picture is missing")
-    picture = imagery.open_picture(record)
+def _view(picture: imagery.Picture) -> motion.View:
     return motion.View.of(picture.overview(motion.SIDE), picture.size)
 
 

@@ -185,3 +185,13 @@ def test_new_frames_follow_the_side_that_the_source_gave_their_video(tmp_path):
     assert export({0: "val", 6: "train"}).splits == {"train": 6, "val": 6}
     assert not set.intersection(*sides(tmp_path / "out"))
     assert "DJI.MP4 on several sides" in " ".join(export({0: "val", 1: "train"}).notes)
+
+
+def test_damage_in_the_middle_does_not_end_the_video(tmp_path):
+    video = write_video(tmp_path / "a.mp4", counting(40), prepare=lambda s: setattr(s.codec_context, "gop_size", 5))
+    content, middle = bytearray(video.read_bytes()), video.stat().st_size // 2
+    content[middle - 8000 : middle] = bytes(8000)
+    video.write_bytes(content)
+    result = lsl.frames(video, every=0)
+    assert numbers(result)[-5:] == [35, 36, 37, 38, 39]
+    assert "a.mp4 is damaged" in result.notes[0]

@@ -18,6 +18,7 @@ from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.picker import Entry, Picker, pick
 from labelstudio_lite.imagery.folders import is_image, walk_files
 from labelstudio_lite.imagery.video import find_videos, is_video
+from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.store import backups, places
 from labelstudio_lite.workflows.project import Project
@@ -75,10 +76,10 @@ class Files(QObject):
 
         def work(progress: Progress) -> Project:
             if is_image(path):
-                pictures.get(absolute(path))  # decoding takes longest, so it starts first
+                pictures.get(ImageRecord(path.name, file=absolute(path)))  # decoding takes longest, so it starts first
             project = open_project(
                 path, labels=labels, skip_bad=skip_bad, progress=progress,
-                listed=lambda project: pictures.get(project.folder / first_image(project)),
+                listed=lambda project: pictures.get(project.source(first_image(project))),
             )  # fmt: skip
             for layer in project.layers:
                 project.shapes(first_image(project), layer)

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QFileDialog
 from labelstudio_lite.gui.commands import Command, always
 from labelstudio_lite.imagery.video import VIDEO_SUFFIXES, find_videos
 from labelstudio_lite.labels import Shapes
+from labelstudio_lite.labels.layers import CARRIED
 from labelstudio_lite.progress import Progress
-from labelstudio_lite.workflows.project.review import CARRIED
 
 if TYPE_CHECKING:
     from labelstudio_lite.gui.window import Window
@@ -51,7 +51,7 @@ class Flight:
         """In a folder without pictures."""
         session, folder = self._session, self._session.project.folder
         if session.is_open and not session.project.images:
-            session.jobs.start("", lambda _: find_videos(folder), lambda videos: videos and self.offer(videos))
+            session.jobs.start("", lambda _: find_videos(folder), lambda videos: self.offer(videos) if videos else None)
 
     def _take(self, videos: Sequence[Path], dest: Path, every: float | None, moved: float | None) -> None:
         from labelstudio_lite.workflows.video import frames
@@ -91,7 +91,7 @@ class Flight:
 
         def work(progress: Progress) -> tuple[str, Shapes]:
             source = carry.image_before(project, image)
-            return source, carry.moved_labels(project, source, image)
+            return source, carry.moved_labels(project, source, image, progress)
 
         def done(found: tuple[str, Shapes]) -> None:
             edit, carried = carry.plan(project, found[0], image, found[1])  # only now: labels may have been drawn since

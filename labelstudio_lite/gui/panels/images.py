@@ -31,13 +31,19 @@ def _done(session: Session) -> set[str]:
     return {name for name, status in session.project.statuses().items() if status.done}
 
 
+def _prelabelled(session: Session) -> set[str]:
+    """By the latest run that is shown, whether or not carried shapes wait on this image."""
+    run = max((id for id in session.project.runs if id in session.desk.shown), default=None)
+    return {name for name, count in session.project.counts(run).items() if count} if run else set()
+
+
 FILTERS: dict[str, Filter | None] = {
     "All": None,
     "New": lambda s: set(s.project.images).difference(s.project.statuses()),
     "In progress": lambda s: set(s.project.statuses()) - _done(s),
     "Done": _done,
     "Not done": lambda s: set(s.project.images) - _done(s),
-    "Pre-labelled": lambda s: {name for name, count in s.project.counts(s.run).items() if count} if s.run else set(),
+    "Pre-labelled": _prelabelled,
     "Has this class": lambda s: set(s.project.store.images_with(LABELS, s.desk.label)),
     "Missing file": lambda s: set(s.project.images).difference(s.project.pictures),
 }

@@ -17,8 +17,6 @@ from labelstudio_lite.labels.layers import LABELS, new_ids
 from labelstudio_lite.workflows.project.plans import NONE, change_shapes
 from labelstudio_lite.workflows.project.project import Project
 
-CARRIED = 2
-"""The id of the suggestions that were carried from one image to the next. They are no model's run."""
 REVIEWED = Flag.ACCEPTED | Flag.REJECTED
 SAME_OBJECT_IOU = 0.5
 """A suggestion that overlaps a label of its class this much is already labelled."""
