@@ -12,6 +12,7 @@ from labelstudio_lite.gui.canvas.scale_bar import ScaleBar
 from labelstudio_lite.gui.commands import Commands
 from labelstudio_lite.gui.ground import GroundWatch
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.labels.layers import CARRIED
 from labelstudio_lite.wording import counted
 
 MOST_LINES = 6
@@ -78,6 +79,8 @@ class ReviewBar(QWidget):
 
     def _follow(self) -> None:
         self.setVisible(self._session.run is not None and not self._session.compared_layers)
+        for part in (self._score, self.slider):
+            part.setVisible(self._session.run != CARRIED)  # carried shapes have no score
         self._score.setText(f"Score ≥ {self._session.min_score:.2f}")
         self.slider.blockSignals(True)
         self.slider.setValue(round(self._session.min_score * 100))
@@ -85,9 +88,13 @@ class ReviewBar(QWidget):
 
     def _refresh(self) -> None:
         session = self._session
+        self._follow()  # the selection may have moved to another layer of suggestions
         pending, chosen = len(session.review.pending), len(session.review.chosen)
         ran = session.run is not None and session.image in session.project.statuses(session.run)
-        self.count.show_text(f"{counted(pending, 'suggestion')}" if ran else "Not run on this image")
+        if session.run == CARRIED:
+            self.count.show_text(counted(pending, "carried suggestion"))
+        else:
+            self.count.show_text(counted(pending, "suggestion") if ran else "Not run on this image")
         for id, button in self.buttons.items():
             button.setEnabled(bool(chosen if id in ("delete", "accept") else pending))
 

@@ -28,6 +28,8 @@ class GroundWatch(QObject):
         self._job: Job | None = None
         self._pointer: Floats | None = None
         """Where it last was on the canvas, which it leaves on its way to a menu."""
+        self._closed = False
+        session.closing.connect(self._close)
         self._soon = widgets.later(self, self._read)
         session.image_changed.connect(self._forget)
         session.edited.connect(self._follow_edit)
@@ -73,6 +75,9 @@ class GroundWatch(QObject):
         if edit is None or edit.touches(LayerChange):  # an import may state a resolution
             self._soon()
 
+    def _close(self) -> None:
+        self._closed = True
+
     def _forget(self) -> None:
         if self._job:
             self._job.cancel()
@@ -83,7 +88,7 @@ class GroundWatch(QObject):
         project, image = self._session.project, self._session.image
         if self._job:
             self._job.cancel()
-        if image and self._session.canvas.isVisible():
+        if image and not self._closed:
             self._job = self._session.jobs.start("", lambda _: ground_of(project.record(image)), self._show)
         else:
             self._show(Ground())

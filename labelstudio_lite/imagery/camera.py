@@ -1,5 +1,6 @@
 """What a drone's photo says of where and how it was taken, in EXIF and in DJI's XMP."""
 
+import logging
 import math
 import re
 import struct
@@ -41,10 +42,11 @@ class Camera:
 def read_camera(path: Path) -> Camera | None:
     """None if the picture tells nothing of its place, or cannot be read."""
     warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about broken tags
+    logging.getLogger("PIL.TiffImagePlugin").setLevel(logging.CRITICAL)  # about bands that it could not decode
     try:
         with Image.open(path, formats=("JPEG", "PNG", "WEBP", "TIFF")) as picture:
             size, xmp, (exif, gps) = picture.size, picture.info.get("xmp"), _tags(picture)
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, ArithmeticError):
         return None
     xmp = xmp if isinstance(xmp, bytes) else b""
     dji = {name.decode(): _number(value) for name, value in _DJI.findall(xmp)}
@@ -62,7 +64,7 @@ def read_camera(path: Path) -> Camera | None:
     if pitch is None:
         caveat = "the camera's angle is not recorded"
     elif abs(pitch + 90) > MAX_TILT:
-        caveat = "the camera does not look straight down"
+        caveat = "the view is not straight down"
     elif height is None:
         caveat = "the height above the ground is not recorded"
     elif not MIN_HEIGHT <= height < 20_000:

@@ -52,7 +52,8 @@ class Georeference:
         """(N, 2) points."""
         own = reprojected(lonlat, LONLAT, self.crs)
         # A datum shift is undone only to some millimetres, which can be a good part of a pixel. This takes that out.
-        own += own - reprojected(reprojected(own, self.crs, LONLAT), LONLAT, self.crs)
+        if not np.allclose(reprojected(own[:1], self.crs, LONLAT), lonlat[:1], rtol=0, atol=1e-12):
+            own += own - reprojected(reprojected(own, self.crs, LONLAT), LONLAT, self.crs)
         if self.crs.is_geographic:
             own[:, 0] = near(own[:, 0], (np.divide(self.size, 2) @ self.matrix + self.offset)[0])
         return (own - self.offset) @ np.linalg.inv(self.matrix)

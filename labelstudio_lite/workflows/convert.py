@@ -1,6 +1,7 @@
 """Counting and checking a dataset, and writing it in another format."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from labelstudio_lite.formats.exporting.options import Account, Options, Pictures, SplitBy
@@ -39,7 +40,8 @@ def info(
             progress=progress,
         )
     except Unplaced as error:
-        dataset = error.counted.noting(f"Only counted, since {error.cause}.")
+        notes = (f"Only counted, since {error.cause}.",)
+        return replace(survey(error.counted, progress), empty_images=0, notes=notes)
     return survey(dataset, progress)
 
 

@@ -1,6 +1,9 @@
+import os
 import shutil
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
@@ -148,6 +151,29 @@ def test_a_plain_photo_does_not_wait_for_rasterio(tmp_path):
         "assert resolution(ImageRecord('a', file=pathlib.Path(sys.argv[1]))); assert 'rasterio' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, drone_photo(tmp_path / "a.jpg")], check=True)
+
+
+def test_no_datum_grid_is_downloaded(tmp_path):
+    asked = []
+
+    class Grids(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    code = (
+        "import sys, pathlib; from labelstudio_lite import ImageRecord, imagery; file = pathlib.Path(sys.argv[1]);"
+        "imagery.read_header(file); from labelstudio_lite.imagery.ground import resolution;"
+        "print(resolution(ImageRecord('a', file=file)))"
+    )
+    file = geotiff(tmp_path / "a.tif", *PLACES["another datum"])
+    with HTTPServer(("127.0.0.1", 0), Grids) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        wish = {"PROJ_NETWORK": "ON", "PROJ_NETWORK_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
+        done = subprocess.run([sys.executable, "-c", code, file], env=os.environ | wish, capture_output=True)
+        server.shutdown()
+    assert not asked
+    assert float(done.stdout) == pytest.approx(0.005, rel=1e-3)
 
 
 def test_real_pictures(data):

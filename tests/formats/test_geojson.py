@@ -197,11 +197,11 @@ def test_a_flight_path_beside_the_labels_is_no_label_set(tree):
 
 
 def test_real_tree_crowns(data, tmp_path):
-    source, file = data / "deepforest_geotiff", tmp_path / "crowns.geojson"
+    source, file = data / "deepforest_geotiff", tmp_path / "crowns.json"
     lsl.export(source, file, "geojson")
     truth, back = formats.read(source).shapes, formats.read(file, images=source).shapes
     assert np.abs(back.corners - truth.corners).max() < 0.01
-    assert lsl.evaluate(source, file, images=source).ap50 == pytest.approx(1)
+    assert lsl.evaluate(source, file).ap50 == pytest.approx(1)
     assert f"Feature Count: {len(truth)}" in ogr("ogrinfo", "-so", "-al", file)
 
 
