@@ -1,5 +1,6 @@
 """Between pixel masks and polygons."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -8,7 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from labelstudio_lite.geometry.arrays import Floats, Geometry
-from labelstudio_lite.geometry.polygons import as_array, from_rings, repaired, rings
+from labelstudio_lite.geometry.polygons import from_rings, rings
 
 Rle = dict[str, Any]
 """COCO's run-length mask: `{"size": [height, width], "counts": ...}`."""
@@ -33,7 +34,9 @@ def trace(mask: NDArray[Any], origin: tuple[float, float] = (0, 0)) -> Geometry:
         points = (contours[index].reshape(-1, 2) + 1) // 2
         points = points[(points != np.roll(points, 1, axis=0)).any(axis=1)]
         parts.setdefault(index if parents[index] < 0 else parents[index], []).append(points + shift)
-    return repaired(as_array(from_rings(list(parts.values()))))[0]
+    # Rings touch where pixels meet at a corner, but never cross, so a buffer mends them: far sooner than `repaired`.
+    traced = from_rings(list(parts.values()))
+    return traced if traced.is_valid else traced.buffer(0)
 
 
 def rasterise(geometry: Geometry, width: int, height: int) -> Rle:
@@ -41,8 +44,20 @@ def rasterise(geometry: Geometry, width: int, height: int) -> Rle:
     from hotcoco import mask as rle
 
     def part_rle(part: list[Floats]) -> Rle:
-        outline, *holes = (rle.fr_poly(ring.ravel().tolist(), height, width) for ring in part)
-        return rle.encode(rle.decode(outline) > rle.decode(rle.merge(holes))) if holes else outline
+        outline, *holes = part
+        masks = [rle.fr_poly(ring.ravel().tolist(), height, width) for ring in (outline, *_outsides(holes, outline))]
+        return rle.merge(masks, intersect=True) if holes else masks[0]
 
     parts = [part_rle(part) for part in rings(geometry) if part]
     return rle.merge(parts) if parts else rle.fr_bbox([0, 0, 0, 0], height, width)
+
+
+def _outsides(holes: list[Floats], outline: Floats) -> Iterator[Floats]:
+    """For each hole a ring around all else, since run lengths can be intersected but not subtracted.
+
+    The hole hangs in a frame by an upright bridge, which crosses no column of pixels.
+    """
+    for hole in holes:
+        (left, top), (right, bottom), hook = outline.min(axis=0) - 2, outline.max(axis=0) + 2, hole[0, 0]
+        frame = [(hook, top), (right, top), (right, bottom), (left, bottom), (left, top), (hook, top)]
+        yield np.vstack([frame, hole, hole[:1]])
