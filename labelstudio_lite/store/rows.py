@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from labelstudio_lite.geometry.arrays import Floats
-from labelstudio_lite.labels import Shapes
+from labelstudio_lite.labels import Kind, Shapes
 from labelstudio_lite.labels.edits import (
     Change,
     ClassChange,
@@ -25,6 +25,7 @@ Statement = tuple[str, Sequence[Row]]
 
 SHAPE_COLUMNS = "id, kind, label, corners, outline, score, flags, origin, run, stated, attributes"
 _UNSTATED = np.full(5, np.nan, dtype="<f8").tobytes()
+_FAR = 1e30
 
 # A row is deleted only if it is still what this process saw. Where another process has changed it, that version is
 # moved to a new id to make room for ours, and so both survive.
@@ -106,7 +107,7 @@ def shapes_from_rows(rows: Sequence[Row]) -> Shapes:
     if not rows:
         return Shapes.empty()
     ids, kind, label, corners, outline, score, flags, origin, run, stated, attributes = zip(*rows, strict=True)
-    return Shapes.rotated(
+    shapes = Shapes.rotated(
         np.frombuffer(b"".join(corners), "<f8"),
         label,
         id=ids,
@@ -119,6 +120,12 @@ def shapes_from_rows(rows: Sequence[Row]) -> Shapes:
         stated=np.frombuffer(b"".join(s or _UNSTATED for s in stated), "<f8").reshape(-1, 5) if any(stated) else np.nan,
         attributes=[text and msgspec.json.decode(text) for text in attributes] if any(attributes) else None,
     )
+    # SQLite keeps no checksums, so a changed bit shows only here.
+    if shapes.kind.max() > max(Kind) or shapely.is_missing(shapes.outline[shapes.kind == Kind.POLYGON]).any():
+        raise ValueError("a shape is of no known kind")
+    if not all((np.abs(points) < _FAR).all() for points in (shapes.corners, shapely.get_coordinates(shapes.outline))):
+        raise ValueError("a shape has impossible coordinates")
+    return shapes
 
 
 def _blobs(values: Floats) -> list[bytes]:

@@ -3,9 +3,10 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.labels.layers import LABELS, Role
 
 APPLICATION_ID = int.from_bytes(b"LSLt")
 VERSION = 1
@@ -33,6 +34,8 @@ CREATE TABLE shapes (
 INSERT INTO project VALUES (0, NULL);
 INSERT INTO layers VALUES ({LABELS}, 'Labels', 'labels', '{{}}');
 """
+_IMPOSSIBLE = f"""SELECT 1 FROM images WHERE min(width, height) < 0 OR (width IS NULL) != (height IS NULL)
+    UNION ALL SELECT 1 FROM layers WHERE role NOT IN {get_args(Role)}"""
 
 
 def blank() -> sqlite3.Connection:
@@ -68,6 +71,8 @@ def read_into_memory(file: Path) -> sqlite3.Connection:
         counts = f"SELECT (SELECT count(*) FROM project), (SELECT count(*) FROM layers WHERE id = {LABELS})"
         if memory.execute(counts).fetchone() != (1, 1):
             raise sqlite3.DatabaseError("rows are missing")
+        if memory.execute(_IMPOSSIBLE).fetchone():
+            raise sqlite3.DatabaseError("an image's size or a layer's role is impossible")
     except (sqlite3.Error, UnicodeError) as error:
         memory.close()
         unreachable = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN"))
