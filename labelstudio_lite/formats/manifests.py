@@ -9,14 +9,14 @@ from pathlib import Path
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.label_set import SPLITS, split_of
-from labelstudio_lite.formats.parsing import MAX_SETTINGS_BYTES, Sample, read_text, read_yaml
+from labelstudio_lite.formats.parsing import MAX_DEPTH, MAX_SETTINGS_BYTES, Sample, read_text, read_yaml
 from labelstudio_lite.formats.pictures import is_remote
 from labelstudio_lite.imagery import is_image
 
 MAX_CLASSES = 100_000
 MANIFEST = re.compile(r".*\.(ya?ml|data|names|labels)|_?(classes|labels|names|predefined_classes)\.txt", re.IGNORECASE)
 _YAML = (".yaml", ".yml")
-_NAMES_IN_YAML = re.compile(r"""(^|[{,\r])\s*["']?(names|nc|\d+)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
+_NAMES_IN_YAML = re.compile(r"""(^|[{,\r])[ \t]*["']?(names|nc|\d+)["']?\s*:""", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def locate(written: str, bases: Iterable[Path]) -> Path | None:
     A folder of pictures counts as there if its labels are.
     """
     parts = [] if is_remote(written) else written.replace("\\", "/").split("/")
-    for start in range(len(parts)):
+    for start in range(len(parts))[-MAX_DEPTH:]:
         for base in bases:
             path = Path(os.path.normpath(base / "/".join(parts[start:])))
             if any(map(os.path.exists, (path, *label_folders(path)))):
@@ -122,6 +122,8 @@ def _from_yaml(path: Path) -> Manifest:
         names = [numbered.get(number, str(number)) for number in range(max(numbered, default=-1) + 1)]
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise InputError(path, "`names` must be a list of class names, or a map from numbers to them")
+    # JSON escapes an emoji as two halves, which PyYAML leaves apart.
+    names = [name.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for name in names]
     root = settings.get("path")
     bases = [path.parent, *([path.parent / root] if isinstance(root, str) and not is_remote(root) else [])]
     members = []

@@ -27,7 +27,7 @@ Fields = tuple[str, ...]
 Row = tuple[int, Fields]
 """A line number and that line's fields."""
 
-_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|(NaN|-?Infinity)')
+_STRING_OR_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(NaN|-?Infinity)')
 _SEPARATOR = re.compile(r'",|,"|[;|"]|,(?=\s|$)')
 _COMMENT = re.compile(r"(^|\s)#(?!N/A|[A-Z/0]+[!?]).*")
 """A spreadsheet's `#DIV/0!` is a bad number, not a comment."""
@@ -208,7 +208,7 @@ def read_yaml(path: Path) -> Any:
         return yaml.load(text, yaml.BaseLoader)
     except RecursionError:
         raise InputError(path, "the YAML is nested too deeply") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two for an escape beyond Unicode
         mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "")
+        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
         raise InputError(path, f"not valid YAML: {cause}", mark and mark.line + 1) from None

@@ -83,19 +83,18 @@ def _class_names(content: _File, rows: Annotations) -> dict[Id, str]:
         keys = sorted(given, key=lambda key: (isinstance(key, str), key))
         return {key: (given[key] or "").strip() or str(key) for key in keys}
     names: dict[Id, str] = {}
-    taken = set()
+    first: dict[str, Id] = {}
     for entry in content.categories:
         name = ("" if entry.name is None else str(entry.name).strip()) or UNNAMED
         key = int(entry.id) if isinstance(entry.id, str) and re.fullmatch(r"[0-9]{1,18}", entry.id) else entry.id
-        names.setdefault(key, f"{name} {key}" if name in taken else name)
-        taken.add(name)
+        if key not in names:
+            names[key] = name if first.setdefault(name, key) == key else f"{name} {key}"
     used = set(map(str, rows.classes.names))
     for key, name in list(names.items()):  # Roboflow lists an unused parent, often under its child's name
         plain = name.removesuffix(f" {key}")
-        twin = next((other for other in names if names[other] == plain), key) if plain != name else key
-        if twin != key and str(twin) not in used:
-            del names[twin]
-            names[key] = plain
+        twin = first.get(plain, key) if plain != name else key
+        if twin != key and str(twin) not in used and names.pop(twin, None):
+            names[key], first[plain] = plain, key
     return names
 
 

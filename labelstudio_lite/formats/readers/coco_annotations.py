@@ -119,12 +119,12 @@ class Annotations:
         entries = self._entries[start : start + _BATCH]
         try:
             return _ROWS.decode(b"[%s]" % b",".join(entries))
-        except (msgspec.ValidationError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError):
             rows = [_UNREAD] * len(entries)
             for index, entry in enumerate(entries):
                 try:
                     rows[index] = _ROW.decode(entry)
-                except (msgspec.ValidationError, UnicodeDecodeError) as error:
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
                     self._drop(start + index, str(error))
             return rows
 

@@ -22,6 +22,8 @@ from labelstudio_lite.geometry.arrays import Geometry
 from labelstudio_lite.labels import Dataset, Flag
 
 FLAG_NAMES = {flag.name.lower(): flag for flag in Flag if flag.name and flag <= Flag.CROWD}
+_MAX_CORNERS = 100_000
+"""Of a mask. A PNG of 1 kB can hold a million, which would take minutes to join."""
 
 
 class _File(msgspec.Struct, rename="camel"):
@@ -130,4 +132,6 @@ def _mask_outline(encoded: str, origin: tuple[int, int]) -> Geometry:
         raise BadRow("the mask is not a PNG picture") from None
     if pixels is None:
         raise BadRow(f"the mask has more than {runs.MAX_CELLS // 10**6} million pixels")
+    if np.count_nonzero(np.diff(np.diff((pixels != 0).view(np.int8)), axis=0)) > _MAX_CORNERS:
+        raise BadRow(f"the mask is too speckled to outline: it has more than {_MAX_CORNERS:,} corners")
     return trace(pixels, origin)

@@ -1,0 +1,101 @@
+"""Inputs that once crashed a reader, hung it or filled memory, cut down. `tests/fuzz.py` looks for more."""
+
+import base64
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+import shapely
+from hotcoco import mask as rle
+from PIL import Image
+
+from labelstudio_lite import InputError, import_labels, load
+from labelstudio_lite.geometry import masks
+
+ROW = {"labels/a.txt": "0 0.5 0.5 0.1 0.1\n"}
+
+
+def coco(annotation=(), image=(), categories=({"id": 1, "name": "car"},)):
+    images = [{"id": 1, "file_name": "a.png", "width": 9, "height": 9} | dict(image)]
+    annotations = [{"image_id": 1, "category_id": 1, "bbox": [1, 1, 2, 2]} | dict(annotation)]
+    return json.dumps({"images": images, "categories": categories, "annotations": annotations})
+
+
+def labelme_mask(pixels):
+    Image.fromarray(pixels).save(stream := io.BytesIO(), "PNG")
+    shape = {"shape_type": "mask", "points": [[0, 0], [1, 1]], "mask": base64.b64encode(stream.getvalue()).decode()}
+    return json.dumps({"imagePath": "a.png", "shapes": [shape]})
+
+
+REFUSED = {
+    "annotation 1: Invalid UTF-8": {
+        "a.json": coco({"segmentation": {"size": [9, 9], "counts": "?"}}).encode().replace(b"?", b"\xff")
+    },
+    "not valid JSON": {"a.json": '{"images": [{"id": NaN, "file_name": "' + '\\"' * 200_000},
+    "too speckled": {"a.json": labelme_mask(np.indices((1000, 1000)).sum(axis=0) % 2 == 0)},
+    "not valid YAML: chr": ROW | {"data.yaml": r'names: ["\U00999999"]'},
+    "not valid YAML": ROW | {"data.yaml": r'names: ["\U99999999"]'},
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_is_refused_with_its_cause(tree, cause):
+    with pytest.raises(InputError, match=cause):
+        load(tree(REFUSED[cause]))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (json.dumps({"names": ["🚗", "\ud83d"]}), ["🚗", "\N{REPLACEMENT CHARACTER}"]),
+        ("\n" * 65_000 + "#\nnames: [car]", ["car"]),
+        ("names: [car]\ntrain: " + "a/" * 20_000 + "b", ["car"]),
+    ],
+    ids=["escaped emoji", "blank lines", "long path"],
+)
+def test_odd_data_yaml_still_names_the_classes(tree, text, names):
+    assert load(tree(ROW | {"data.yaml": text})).class_names == names
+
+
+def test_many_categories_that_share_names(tree):
+    categories = [{"id": key, "name": f"class {key // 2}"} for key in range(40_000)]
+    dataset = load(tree({"a.json": coco(categories=categories)}))
+    assert len(dataset.classes) == 20_000
+    assert dataset.per_class() == {"class 0": 1}
+
+
+def test_a_hole_is_rasterised_without_the_pixels_of_the_whole_mosaic():
+    ring = shapely.box(100, 100, 130, 130).difference(shapely.box(110, 110, 120, 120))
+    assert rle.area(masks.rasterise(ring, 46_000, 46_000)) == 800
+
+
+def test_a_speckled_mask_is_traced_exactly():
+    pixels = np.random.default_rng(0).random((60, 60)) > 0.5
+    outline, (y, x) = masks.trace(pixels), np.indices(pixels.shape) + 0.5
+    assert outline.is_valid
+    assert np.array_equal(shapely.contains_xy(outline, x, y), pixels)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "shapes SET kind = 111",
+        "shapes SET kind = 2",
+        f"shapes SET corners = x'{np.full(8, np.nan).tobytes().hex()}'",
+        f"shapes SET kind = 2, outline = x'{shapely.box(0, 0, 1e308, 1).wkb_hex}'",
+        "images SET width = -5",
+        "images SET height = NULL",
+        "layers SET role = 'lbbels'",
+    ],
+    ids=lambda change: change[:30],
+)
+def test_a_project_with_an_impossible_value_is_called_damaged(tree, change):
+    folder = tree({"a.png": (9, 9)})
+    import_labels(folder, tree({"a.json": coco()}, "labels"))
+    with closing(sqlite3.connect(folder / "project.lslite")) as database, database:
+        database.execute(f"UPDATE {change}")
+    with pytest.raises(InputError, match="damaged"):
+        load(folder)
