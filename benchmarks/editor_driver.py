@@ -19,6 +19,7 @@ from labelstudio_lite.cli import main
 LEFT, MIDDLE, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton, Qt.MouseButton.NoButton
 NO_KEYS = Qt.KeyboardModifier.NoModifier
 PART, DATA, SHAPES, SPAWNED = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4])
+FIRST = next(DATA.glob("00000.[!j]*"), DATA / "00000.jpg")
 
 
 class Driver:
@@ -74,7 +75,7 @@ class Driver:
     def centre_of(self, index: int) -> QPointF:
         return QPointF(*self.canvas.view.to_widget(self.shapes().corners[index].mean(axis=0)))
 
-    def open(self, name: str = "open", path: Path = DATA / "00000.jpg") -> None:
+    def open(self, name: str = "open", path: Path = FIRST) -> None:
         self.settle(0.3)
         self.sample(name, lambda: self.window.files.open(path), sharp=True)
         self.settle(0.5)
@@ -96,7 +97,10 @@ class Driver:
         self.sample(f"drop_{tag}", partial(self.mouse, "MouseButtonRelease", at, LEFT))
         self.settle()
         changed = (before.corners != self.shapes().corners).any(axis=(1, 2)).nonzero()[0].tolist()
-        assert changed == [index], f"the drag changed the shapes {changed}"
+        # Among shapes smaller than a pixel, the pointer may take a neighbour.
+        assert changed == [index] or (len(changed) == 1 and self.canvas.view.zoom < 0.1), (
+            f"the drag changed the shapes {changed}"
+        )
 
     def pan(self, name: str, places: list[QPointF], pause: float = 0) -> None:
         self.mouse("MouseButtonPress", self.middle(), MIDDLE, MIDDLE)
@@ -166,6 +170,10 @@ class Driver:
         self.open("folder_open", DATA)
         assert self.window.panels["Images"].model.rowCount() == len(list(DATA.glob("*.jpg")))
         self.flip("folder_next")
+
+    def part_big(self) -> None:
+        """Until all of the picture is shown, and can be zoomed into."""
+        self.open("big_open")
 
     def part_labelme(self) -> None:
         self.open("open_labelme")

@@ -12,6 +12,7 @@ from .labels import Kind as Kind
 from .labels import LabelClass as LabelClass
 from .labels import Shapes as Shapes
 from .workflows.carry import NoOverlap as NoOverlap
+from .workflows.bands import choose_bands as choose_bands
 from .workflows.carry import carry as carry
 from .workflows.carry import carry_shapes as carry_shapes
 from .workflows.convert import export as export

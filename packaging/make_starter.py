@@ -11,18 +11,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
+import msgspec
 import numpy as np
+import safetensors.numpy
 from PIL import Image
 
 from labelstudio_lite import cli, imagery, paths
 from labelstudio_lite.geometry import boxes
 from labelstudio_lite.geometry.arrays import Floats, Pixels
 from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, Shapes
+from labelstudio_lite.models.taught.spec import read_spec, write_model
 from labelstudio_lite.scenes import generate_scene
 from labelstudio_lite.workflows.convert import export
 from labelstudio_lite.workflows.sources import load
 
 CLASSES = ("car", "bus", "truck")
+CAR_METRES = 4.5
 CUT_OUT = boxes.corners_from_xyxy([0, 0, 96, 42])[0]
 Picture = tuple[Pixels, Shapes]
 
@@ -130,6 +134,14 @@ def write(pictures: Iterator[Picture], folder: Path) -> str:
     return str(folder / "labels.json")
 
 
+def state_resolution(file: Path) -> None:
+    """None of its pictures has a known ground resolution, but cars have a known length."""
+    spec = read_spec(file)
+    assert spec
+    resolution = round(CAR_METRES / spec.sizes[spec.classes.index("car")], 3)
+    write_model(file, msgspec.structs.replace(spec, resolution=resolution), safetensors.numpy.load(file.read_bytes()))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA_DIR")
@@ -143,7 +155,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as work:
         parts = {"songdo": songdo(frame, cars), "hituav": hituav(options.data / "hituav"), "scenes": generated(cars)}
         sources = [write(pictures, Path(work, name)) for name, pictures in parts.items()]
-        return cli.main(["train", *sources, options.model, "--minutes", options.minutes, "--fresh"])
+        status = cli.main(["train", *sources, options.model, "--minutes", options.minutes, "--fresh"])
+    if not status:
+        state_resolution(Path(options.model))
+    return status
 
 
 if __name__ == "__main__":

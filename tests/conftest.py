@@ -33,6 +33,14 @@ def user_folders(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def all_large(monkeypatch):
+    """In this process, every picture is read in windows, and has a pyramid of several levels."""
+    for name in ("WHOLE_BYTES", "WHOLE_BYTES_WITH_OVERVIEWS"):
+        monkeypatch.setattr(f"labelstudio_lite.imagery.headers.{name}", 0)
+    monkeypatch.setattr("labelstudio_lite.imagery.pyramids.COARSEST_SIDE", 100)
+
+
+@pytest.fixture
 def folder(tmp_path):
     """Three plain 800×600 pictures: a.png, b.png and c.png."""
     folder = tmp_path / "飛行 1"

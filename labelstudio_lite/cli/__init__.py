@@ -12,6 +12,7 @@ COMMANDS = {
     "demo": ("demo", "Open the window on a generated flight. Works offline."),
     "frames": ("frames", "Take frames from video, by interval or when the view has moved."),
     "carry": ("carry", "Suggest the previous picture's labels on this one, moved with the camera."),
+    "bands": ("bands", "Show or choose the bands of thermal and multispectral pictures."),
     "info": ("info", "Count a dataset's images and objects, and list likely mistakes."),
     "import": ("import_", "Bring labels or predictions into a project."),
     "export": ("export", "Write a project or dataset in another format."),

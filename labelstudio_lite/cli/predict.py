@@ -38,7 +38,7 @@ def run(
 
     Args:
         images: A picture, a folder of pictures, or a dataset.
-        dest: The folder to write; for COCO, it may be a .json file.
+        dest: The folder to write; for COCO or GeoJSON, it may be one file.
         model: starter, a torchvision detector's name, a model file, or a Hugging Face name or folder.
         format: The label format to write.
         shape: Convert what the model gives to this shape.

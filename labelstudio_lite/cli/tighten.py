@@ -31,7 +31,7 @@ def run(
 
     Args:
         source: A project, or labels in any format. It is not changed.
-        dest: The folder to write; for COCO, it may be a .json file.
+        dest: The folder to write; for COCO or GeoJSON, it may be one file.
         shape: What each box becomes.
         format: The label format to write.
         model: A SAM 2 model's name on Hugging Face, or its folder.

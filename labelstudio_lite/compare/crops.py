@@ -1,18 +1,19 @@
 """Small pictures of single findings, for the gallery and the report."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from labelstudio_lite import imagery
 from labelstudio_lite.compare.comparison import Comparison, Status
 from labelstudio_lite.compare.findings import Findings, Verdict
 from labelstudio_lite.compare.looks import FOUND_TRUTH, LOOKS, Look
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.geometry.polygons import rings
-from labelstudio_lite.imagery.loading import load_image
 from labelstudio_lite.labels import ImageRecord, Shapes
 
 _CONTEXT = 1.7
@@ -42,7 +43,7 @@ def crops(comparison: Comparison, findings: Findings, side: int) -> Iterator[tup
                 for part in rings(shape.geometry[0])
                 for ring in part
             ]
-            yield row, Crop(picture and _cut(picture, origin, extent, side), outlines)
+            yield row, Crop(_cut(picture, origin, extent, side), outlines)
 
 
 def shapes_of(comparison: Comparison, findings: Findings, row: int) -> list[tuple[Look, Shapes]]:
@@ -71,20 +72,14 @@ def caption(comparison: Comparison, findings: Findings, row: int) -> tuple[str, 
     return verdict.text.capitalize(), name, " · ".join(figures)
 
 
-def _picture(image: ImageRecord) -> Image.Image | None:
-    try:
-        return load_image(image.file)[0] if image.file else None
-    except InputError:
-        return None
+def _cut(picture: imagery.Picture | None, origin: Floats, extent: float, side: int) -> Image.Image | None:
+    with suppress(InputError):
+        if picture:
+            return Image.fromarray(picture.padded(np.r_[origin, origin + extent], (side, side)))
+    return None
 
 
-def _cut(picture: Image.Image, origin: Floats, extent: float, side: int) -> Image.Image:
-    """A square of the picture, black beyond its edges."""
-    result, scale = Image.new("RGB", (side, side)), side / extent
-    low = np.ceil(-origin * scale).clip(0, side).astype(int)
-    high = np.floor((picture.size - origin) * scale).clip(0, side).astype(int)
-    if (high > low).all():
-        box = np.concatenate([low / scale + origin, high / scale + origin]).clip(0, picture.size * 2).tolist()
-        part = picture.resize(tuple((high - low).tolist()), Image.Resampling.BICUBIC, tuple(box), reducing_gap=3)
-        result.paste(part, tuple(low.tolist()))
-    return result
+def _picture(image: ImageRecord) -> imagery.Picture | None:
+    with suppress(InputError):
+        return imagery.open_picture(image).loaded()
+    return None

@@ -20,7 +20,7 @@ from labelstudio_lite.gui.review import Review
 from labelstudio_lite.gui.settings import Settings
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import ClassChange, Edit, LayerChange
-from labelstudio_lite.labels.layers import LABELS, Status
+from labelstudio_lite.labels.layers import CARRIED, LABELS, Status
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans, review
 
@@ -98,10 +98,12 @@ class Session(QObject):
 
     @property
     def run(self) -> int | None:
-        """The layer of suggestions under review: the selection's, or else the latest that is shown."""
+        """The layer of suggestions under review: the selection's, or else carried ones, or else the latest shown."""
         runs = [id for id in self.desk.shown if self.project.layers[id].role == "predictions"]
         chosen = self.desk.selection.layer
-        return chosen if chosen in runs and len(self.desk.selection.ids) else max(runs, default=None)
+        if chosen in runs and len(self.desk.selection.ids):
+            return chosen
+        return CARRIED if len(self.desk.shown.get(CARRIED, ())) else max(runs, default=None)
 
     def say(self, text: str) -> None:
         """For a few seconds in the status bar."""
@@ -121,10 +123,7 @@ class Session(QObject):
         self.jobs.stop_all()
         self.project, self.desk = project, Desk(pixels=self.desk.pixels, scale=self.desk.scale)
         self.tool, self.compared_layers, self.listed_images = type(self.tool)(self.desk), set(), project.images
-        newest = project.latest_run
-        self.hidden_layers = {
-            id for id, layer in project.layers.items() if layer.role == "predictions" and layer != newest
-        }
+        self.hidden_layers = set(project.runs[:-1])
         project.listeners.append(lambda edit: self._applied.emit(project, edit))
         project.store.on_disk_event = self.disk_changed.emit
         project.store.watch()
@@ -308,6 +307,6 @@ class Session(QObject):
         self.edited.emit(edit)
 
     def _hide_older_runs(self, new: int) -> None:
-        runs = {id for id, layer in self.project.layers.items() if layer.role == "predictions"}
+        runs = set(self.project.runs)
         if new in runs:
             self.hidden_layers = (self.hidden_layers | runs - self.compared_layers) - {new}

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QMessageBox,
     QPushButton,
     QSizePolicy,
@@ -70,6 +71,17 @@ def icon_button(icon: str, tip: str, run: Callable[[], object]) -> QToolButton:
     action.triggered.connect(lambda: run())
     widget.setDefaultAction(action)
     widget.setIconSize(QSize(18, 18))
+    return widget
+
+
+def menu_button(icon: str, tip: str, menu: QMenu, text: str = "") -> QToolButton:
+    widget = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    widget.setIcon(theme.icon(icon))
+    widget.setToolTip(tip)
+    widget.setMenu(menu)
+    if text:
+        widget.setText(text)
+        widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     return widget
 
 

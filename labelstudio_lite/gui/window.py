@@ -47,7 +47,7 @@ PANELS = {
 """Each takes the session, and may have a `commands()`."""
 TOOLBAR = (
     "open", "import", "export", "|", "undo", "redo", "|", *(f"tool-{tool.name}" for tool in TOOLS), "magnetic", "|",
-    "class", " ", "carry", "|", "previous", "next", "finish", "|", "fit", "display", "palette",
+    "class", " ", "carry", "|", "previous", "next", "finish", "|", "fit", "bands", "display", "palette",
 )  # fmt: skip
 CONTEXT_MENU = (
     "accept", "class", "flip", "|", "to-box", "to-rotated", "to-polygon", "tighten", "merge", "simplify", "|",
@@ -96,6 +96,7 @@ class Window(QMainWindow):
     def add_panels(self) -> None:
         if self.panels:
             return
+        from labelstudio_lite.gui.panels.bands import BandsMenu
         from labelstudio_lite.gui.panels.display import DisplayMenu
         from labelstudio_lite.gui.panels.images import ImagesPanel
         from labelstudio_lite.gui.panels.layers import LayersPanel
@@ -122,6 +123,7 @@ class Window(QMainWindow):
         commands.add(viewing.commands(self))
         self.menuBar().clear()
         commands.build_menus()
+        self.bands_menu = BandsMenu(session, self)
         self._fill_toolbar(DisplayMenu(self.canvas, commands))
         self.review_bar = ReviewBar(session, commands)
         self._middle.addWidget(self.review_bar)
@@ -197,11 +199,13 @@ class Window(QMainWindow):
                 space.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
                 self.toolbar.addWidget(space)
             elif id == "display":
-                button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-                button.setIcon(theme.icon("tune-variant"))
-                button.setToolTip("Brightness, contrast, fill and names")
-                button.setMenu(display)
-                self.toolbar.addWidget(button)
+                self.toolbar.addWidget(
+                    widgets.menu_button("tune-variant", "Brightness, contrast, fill and names", display)
+                )
+            elif id == "bands":
+                button = widgets.menu_button("layers-triple-outline", "Bands and stretch", self.bands_menu, "Bands")
+                (action := self.toolbar.addWidget(button)).setVisible(False)
+                self.bands_menu.offered.connect(action.setVisible)
             elif id in self.commands.actions:
                 self.toolbar.addAction(self.commands.actions[id])
         for id, text in (("finish", "Done"), ("class", "")):

@@ -1,5 +1,6 @@
 """Opening a picture with GDAL, which must never follow it to another file or to the network."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from labelstudio_lite.errors import InputError
+
+os.environ["PROJ_NETWORK"] = "OFF"  # or PROJ might fetch the grid of a datum; it reads this once, at first use
 
 Raster = Any
 """A rasterio dataset."""
@@ -50,6 +53,10 @@ def open_raster(path: Path, *, sidecars: bool = False, **options: object) -> Ras
             raster.close()
             raise InputError(path, "its overviews point at another file, which is not followed")
         return raster
+
+
+def overviews_beside(path: Path) -> Path:
+    return path.with_name(f"{path.name}.ovr")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Where a raster lies on the Earth: upright pixels to WGS 84 longitude and latitude, and back."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +65,6 @@ def near(longitudes: Any, middle: Any) -> Any:
 
 def reprojected(points: Floats, source: Crs, target: Crs) -> Floats:
     """(N, 2) points in another system, or NaN if any has no place in it."""
-    os.environ["PROJ_NETWORK"] = "OFF"  # or PROJ might fetch the grid of a datum; it has no other switch
     from rasterio import Env, warp
     from rasterio._err import CPLE_BaseError
 

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-from labelstudio_lite.imagery.loading import Header, read_header
+from labelstudio_lite.imagery.headers import Header, read_header
 
 _FRAMES = (0xFFC0, 0xFFC1, 0xFFC2)
 _APP1, _SCAN = 0xFFE1, 0xFFDA

@@ -15,11 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labelstudio_lite.geometry.arrays import Bools, Ints
+from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.classes import LabelClass
 from labelstudio_lite.labels.shapes import Shapes
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp")
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
+Window = tuple[int, int, int, int]
+"""Left, top, right and bottom, in whole pixels."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ class ImageRecord:
     """If any, only these rectangles (left, top, right, bottom) are fully labelled."""
     gsd: float | None = None
     """The metres of ground to a pixel that its label file stated."""
+    bands: tuple[Bands, ...] = ()
+    """How its project shows each kind of picture. The first that fits counts."""
+    window: Window | None = None
+    """If it is only a part of the picture in `file`, which."""
+
+    def anchored(self) -> ImageRecord:
+        """With an absolute path, for a process that has another working folder."""
+        return dataclasses.replace(self, file=self.file and self.file.absolute())
 
     @property
     def stem(self) -> str:

@@ -12,6 +12,8 @@ from labelstudio_lite.geometry.arrays import Ints
 
 LABELS = 1
 """The id of the person's own layer, which every project has."""
+CARRIED = 2
+"""The id of the suggestions that were carried from one image to the next. They are no model's run."""
 
 Role = Literal["labels", "truth", "predictions"]
 Area = tuple[float, float, float, float]

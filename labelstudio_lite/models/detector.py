@@ -7,6 +7,7 @@ from typing import Protocol
 from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Pixels
 from labelstudio_lite.labels import LabelClass, ShapeName, Shapes
+from labelstudio_lite.labels.bands import Bands
 
 MIN_TILE, MAX_TILE = 64, 8192
 Region = tuple[float, float, float, float]
@@ -80,6 +81,10 @@ class ModelInfo:
     """For a model that knows objects at one size, each class's length. Pictures are resized to match."""
     scales: tuple[float, float, float] = (1, 1, 1)
     """With `sizes`: the least, the usual and the greatest scale to try."""
+    resolution: float | None = None
+    """With `sizes`: the metres of ground to a pixel of a resized picture, if its training pictures had a known one."""
+    bands: tuple[Bands, ...] = ()
+    """How it was shown many-banded or deep pictures, which holds wherever a project makes no choice of its own."""
     one_class_each: bool = False
     """It never gives one object under two classes."""
     shape_by_class: bool = False

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -10,7 +11,8 @@ import torchvision
 
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import InputError
-from labelstudio_lite.labels import Shapes
+from labelstudio_lite.imagery import ground
+from labelstudio_lite.labels import ImageRecord, Shapes
 from labelstudio_lite.models import catalog, downloads, hardware, tiling
 from labelstudio_lite.models.detector import Detector, ModelChoice, ModelInfo, Region, Settings
 from labelstudio_lite.models.stock import architectures
@@ -51,19 +53,25 @@ def preview(choice: ModelChoice, progress: Progress) -> Iterator[ModelInfo | str
 
 
 def detect(
-    choice: ModelChoice, settings: Settings, files: Sequence[Path], region: Region | None, progress: Progress
+    choice: ModelChoice, settings: Settings, images: Sequence[ImageRecord], region: Region | None, progress: Progress
 ) -> Iterator[tuple[tuple[int, int], Shapes] | InputError]:
-    """For each file in turn, its size and detections, or why it cannot be read."""
+    """For each image in turn, its size and detections, or why it cannot be read."""
     detector = load(choice, progress)
+    images = [replace(image, bands=image.bands + detector.info.bands) for image in images]
     with ThreadPoolExecutor(1) as decoder:
-        coming = decoder.submit(imagery.load, files[0])
-        for following in [*files[1:], None]:
+        coming = decoder.submit(_decoded, images[0])
+        for image, following in zip(images, [*images[1:], None], strict=True):
             current = coming
             if following:
-                coming = decoder.submit(imagery.load, following)
+                coming = decoder.submit(_decoded, following)
             try:
-                pixels = current.result()
+                picture = current.result() or imagery.open_picture(image, progress)
+                resolution = ground.resolution(image) if detector.info.resolution else None
+                yield picture.size, tiling.detect(detector, picture, settings, region, progress, resolution)
             except InputError as error:
                 yield error
-                continue
-            yield (pixels.shape[1], pixels.shape[0]), tiling.detect(detector, pixels, settings, region, progress)
+
+
+def _decoded(image: ImageRecord) -> imagery.Picture | None:
+    """None for a large picture, whose pyramid must be built where that can report and be stopped."""
+    return None if image.file and imagery.read_header(image.file).large else imagery.open_picture(image).loaded()

@@ -46,5 +46,5 @@ def _stamp(image: ImageRecord) -> object:
     """Changes when the picture does."""
     if image.file and image.file.is_file():
         facts = image.file.stat()
-        return image.name, str(image.file.absolute()), facts.st_size, facts.st_mtime_ns
+        return image.name, str(image.file.absolute()), facts.st_size, facts.st_mtime_ns, image.bands, image.gsd
     return None

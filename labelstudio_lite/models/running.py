@@ -100,8 +100,8 @@ def detect_images(
     while waiting:
         # After a death the suspect runs alone, since the next picture was being decoded at the same time.
         suspected, batch = deaths % 2, list(waiting)
-        files = [image.file.absolute() for image in batch[: 1 if suspected else None] if image.file]
-        job = {"choice": recipe.choice, "settings": recipe.settings, "files": files, "region": region}
+        sent = [image.anchored() for image in batch[: 1 if suspected else None]]
+        job = {"choice": recipe.choice, "settings": recipe.settings, "images": sent, "region": region}
         try:
             with closing(worker.run(f"{JOBS}:detect", report, **job)) as results:
                 for result in results:

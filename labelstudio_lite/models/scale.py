@@ -27,29 +27,51 @@ def scale_for(shapes: Shapes, sizes: Mapping[str, float]) -> float:
     return float(np.clip(np.median(wanted / lengths(shapes)), MIN_SCALE, MAX_SCALE))
 
 
-def search(info: ModelInfo, look: Callable[[float, bool], Shapes]) -> Shapes:
+def search(
+    info: ModelInfo, look: Callable[[float, bool], Shapes], resolution: float | None = None, *, once: bool = False
+) -> Shapes:
     """Detections at the scale that suits a picture. `look(scale, glance)` detects, in a sample only if `glance`.
 
-    Glances go from coarse to fine, each costing several times the last, until one is convincing.
+    The picture's `resolution` gives the scale at once, if the model knows its own. What is found there can still
+    overrule it, since a photo's is only an estimate. With `once`, the whole picture is looked at a single time.
     """
-    least, usual, greatest = info.scales
+    greatest = info.scales[2]
+    expected = resolution / info.resolution if resolution and info.resolution else 0
+    if MIN_SCALE <= expected <= MAX_SCALE:
+        chosen, greatest, shapes = expected, max(greatest, expected), look(expected, once)
+        if _evidence(shapes, info) < CONVINCING and _differ(other := _probed(info, look, CONVINCING) or chosen, chosen):
+            chosen, shapes = other, look(other, once)
+    else:
+        shapes = look(chosen := _probed(info, look, 0) or info.scales[1], once)
+    if len(sure := _sure(shapes, info)) >= 3 and _differ(
+        better := min(scale_for(sure, info.sizes), greatest * 1.5), chosen
+    ):
+        tried = [(chosen, shapes), (better, look(better, once))]
+        chosen, shapes = max(tried, key=lambda pair: _sure(pair[1], info).score.sum())
+    return look(chosen, False) if once else shapes
+
+
+def _probed(info: ModelInfo, look: Callable[[float, bool], Shapes], needed: float) -> float | None:
+    """Glances go from coarse to fine, each costing several times the last, until one is convincing."""
+    least, _, greatest = info.scales
     count = math.ceil(math.log(greatest / least) / math.log(PROBE_STEP))
     # The middles of equal steps, so that every scale in the range is near one.
     probes = np.geomspace(least, greatest, 2 * count + 1)[1::2].tolist() if count > 1 else []
-    chosen, best = usual, 0.0
+    chosen, best = None, needed
     for probe in probes:
-        sure = _sure(look(probe, True), info)
-        if (evidence := float(np.square(sure.score - info.threshold).sum())) > best:
-            chosen, best = scale_for(sure, info.sizes), evidence
+        if (evidence := _evidence(shapes := look(probe, True), info)) > best:
+            chosen, best = scale_for(_sure(shapes, info), info.sizes), evidence
             if evidence > CONVINCING and chosen < probe * PROBE_STEP**0.75:
                 break
-    chosen = min(chosen, greatest * 1.25)
-    shapes = look(chosen, False)
-    if len(sure := _sure(shapes, info)) >= 3:
-        better = min(scale_for(sure, info.sizes), greatest * 1.5)
-        if not 1 / TOLERATED < better / chosen < TOLERATED:
-            return max(shapes, look(better, False), key=lambda found: _sure(found, info).score.sum())
-    return shapes
+    return chosen and min(chosen, greatest * 1.25)
+
+
+def _differ(one: float, other: float) -> bool:
+    return not 1 / TOLERATED < one / other < TOLERATED
+
+
+def _evidence(shapes: Shapes, info: ModelInfo) -> float:
+    return float(np.square(_sure(shapes, info).score - info.threshold).sum())
 
 
 def _sure(shapes: Shapes, info: ModelInfo) -> Shapes:

@@ -1,31 +1,39 @@
 """Detecting on one picture of any size: choose its scale, cut it into tiles, and merge what they show."""
 
 import math
-from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Floats, Ints, Pixels
+from labelstudio_lite.imagery.pictures import InMemory, Picture
 from labelstudio_lite.labels import Kind, Origin, Shapes
 from labelstudio_lite.models import merging, scale
-from labelstudio_lite.models.detector import Detector, ModelInfo, Region, Request, Settings
+from labelstudio_lite.models.detector import MAX_TILE, Detector, ModelInfo, Region, Request, Settings
 from labelstudio_lite.models.errors import OutOfMemory
 from labelstudio_lite.progress import Progress, silent
 
-MAX_TILES = 50_000
-GLANCE_TILE, GLANCE_TILES = 448, 6
+MAX_TILES = 200_000
+GLANCE_TILE, GLANCE_TILES, GLANCE_CANDIDATES = 448, 6, 400
+SAMPLED_PIXELS = 100_000_000
+"""A larger picture is gone over only once, so its scale is settled on samples."""
+MOSTLY = 0.9
 
 
 def detect(
     detector: Detector,
-    pixels: Pixels,
+    picture: Picture | Pixels,
     settings: Settings | None = None,
     region: Region | None = None,
     progress: Progress = silent,
+    resolution: float | None = None,
 ) -> Shapes:
-    """The objects in a picture, or those whose centres are in a `region` of it, best first."""
+    """The objects in a picture, or those whose centres are in a `region` of it, best first.
+
+    `resolution` is the metres of ground to a pixel, if known.
+    """
+    picture = picture.loaded() if isinstance(picture, Picture) else InMemory(picture)
     settings, info = settings or Settings(), detector.info
     # The search for a scale needs the likely objects, however few of them are wanted.
     least = min(settings.min_score, info.threshold) if info.sizes else settings.min_score
@@ -33,23 +41,28 @@ def detect(
     origin = np.zeros(2, dtype=int)
     if region:
         margin = 0.15 * max(region[2] - region[0], region[3] - region[1])  # so that objects on its edge are whole
-        origin, end = (np.reshape(region, (2, 2)) + np.array([[-margin], [margin]])).clip(0).round().astype(int)
-        pixels = pixels[origin[1] : end[1], origin[0] : end[0]]
-    if not pixels.size:
+        corners = (np.reshape(region, (2, 2)) + np.array([[-margin], [margin]])).clip(0, picture.size).round()
+        left, top, right, bottom = corners.astype(int).ravel().tolist()
+        picture, origin = picture.part((left, top, right, bottom)), np.array([left, top])
+    if not min(picture.size):
         return Shapes.empty()
+    large = np.prod(picture.size) > SAMPLED_PIXELS
 
     def at(factor: float, glance: bool = False) -> Shapes:
         if glance:
-            return _glance(detector, pixels, factor, progress)
-        return _tiled(detector, pixels, factor, settings, request, progress)
+            return _glance(detector, _View(picture, factor), GLANCE_TILES * (4 if large else 1), progress)
+        return _tiled(detector, picture, factor, settings, request, progress)
 
     if settings.scale:
         shapes = at(settings.scale)
     elif info.sizes:
-        shapes = scale.search(info, at)
-    elif settings.tile == 0 or (settings.tile is None and _fits(info, pixels)):
+        shapes = scale.search(info, at, resolution, once=bool(large))
+    elif settings.tile == 0 or (settings.tile is None and _fits(info, picture)):
         progress(0, 1, "")
+        whole = _View(picture, min(1, MAX_TILE / max(picture.size)))
+        pixels = whole.cut(np.array([0, 0, *whole.size]))
         [shapes] = _batch(detector, [pixels], Request(request.min_score, request.masks, own_resize=True))
+        shapes = moved(_on_data(shapes, pixels, picture.blank), 1 / whole.factor, np.zeros(2))
     else:
         shapes = at(1)
     shapes = moved(shapes[shapes.score >= settings.min_score], (1, 1), origin)
@@ -61,18 +74,19 @@ def detect(
     return shapes.replace(id=np.arange(len(shapes)), origin=Origin.PREDICTED)
 
 
-def windows(size: tuple[int, int], tile: int, overlap: float, fitted: bool) -> Ints:
+def windows(size: tuple[int, int], tile: int, overlap: float, fitted: bool, most: float = MAX_TILES) -> Ints:
     """(N, 4) tiles of one size, spread evenly. With `fitted` they are only as large as the overlap needs."""
     shared, edges = int(tile * overlap), []
     for length in size:
         count = max(1, math.ceil((length - shared) / (tile - shared)))
         side = math.ceil((length + (count - 1) * shared) / count) if fitted else min(tile, length)
         edges.append(np.linspace(0, length - side, count).round().astype(int)[:, None] + [0, side])
-    if len(edges[0]) * len(edges[1]) > MAX_TILES:
+    if len(edges[0]) * len(edges[1]) > most:
         raise Error(
             f"These settings cut the picture into over {MAX_TILES:,} tiles. Choose larger tiles or a lower scale."
         )
-    return np.array([(left, top, right, bottom) for top, bottom in edges[1] for left, right in edges[0]])
+    across, down = np.broadcast_arrays(edges[0][None], edges[1][:, None])
+    return np.stack([across, down], axis=-1).reshape(-1, 4)
 
 
 def moved(shapes: Shapes, factor: Floats | tuple[float, float], offset: Floats | Ints) -> Shapes:
@@ -83,70 +97,85 @@ def moved(shapes: Shapes, factor: Floats | tuple[float, float], offset: Floats |
     return shapes.transformed(np.diag(factor), offset).replace(stated=stated)
 
 
-def _fits(info: ModelInfo, pixels: Pixels) -> bool:
+def _fits(info: ModelInfo, picture: Picture) -> bool:
     """Whether the model's own resize would lose no detail."""
-    return min(pixels.shape[:2]) <= info.tile and max(pixels.shape[:2]) <= (info.longest_side or info.tile)
+    return min(picture.size) <= info.tile and max(picture.size) <= (info.longest_side or info.tile)
 
 
 def _tiled(
-    detector: Detector, pixels: Pixels, factor: float, settings: Settings, request: Request, progress: Progress
+    detector: Detector, picture: Picture, factor: float, settings: Settings, request: Request, progress: Progress
 ) -> Shapes:
-    info, view = detector.info, _View(pixels, factor)
-    tile = info.tile if settings.tile is None else settings.tile or max(view.size)
+    info, view = detector.info, _View(picture, factor)
+    tile = info.tile if settings.tile is None else settings.tile or min(max(view.size), MAX_TILE)
     overlap = info.overlap if settings.overlap is None else settings.overlap
     places = windows(view.size, tile, overlap, fitted=settings.tile is None and not info.fixed_tile)
-    found = list(_run(detector, view, places, request, progress))
+    found = _run(detector, view, places, request, progress)
     overview = None
     # A model that knows objects at one size would only be misled by a smaller picture.
     if len(places) > 1 and not info.sizes:
-        distant = _View(pixels, tile / max(pixels.shape[:2]))
-        [overview] = _batch(detector, [distant.cut(np.array([0, 0, *distant.size]))], request)
+        distant = _View(picture, tile / max(picture.size))
+        [overview] = _run(detector, distant, np.array([[0, 0, *distant.size]]), request, silent)
         overview = moved(overview, view.factor / distant.factor, np.zeros(2))
         overview = overview[(overview.bounds[:, 2:] - overview.bounds[:, :2]).max(axis=1) > max(overlap, 0.2) * tile]
     shapes = merging.merge(found, places.astype(float), view.size, not info.one_class_each, overview)
     return moved(shapes, 1 / view.factor, np.zeros(2))
 
 
-def _glance(detector: Detector, pixels: Pixels, factor: float, progress: Progress) -> Shapes:
+def _glance(detector: Detector, view: "_View", count: int, progress: Progress) -> Shapes:
     """Detections in the most detailed parts of the picture only, where all of it would take long."""
-    view = _View(pixels, factor)
-    places = windows(view.size, GLANCE_TILE, 0, fitted=True)
-    if len(places) > GLANCE_TILES:
-        parts = (pixels[top:bottom, left:right, 1] for left, top, right, bottom in (places / factor).astype(int))
-        detail = [np.abs(cv2.Laplacian(part, cv2.CV_16S)).mean() for part in parts]
-        places = places[np.argsort(detail)[-GLANCE_TILES:]]
+    places = windows(view.size, GLANCE_TILE, 0, fitted=True, most=math.inf)
+    if len(places) > GLANCE_CANDIDATES:
+        places = np.random.default_rng(0).choice(places, GLANCE_CANDIDATES, replace=False)
+    if len(places) > count:
+        detail = [np.abs(cv2.Laplacian(view.sample(place)[..., 1], cv2.CV_16S)).mean() for place in places]
+        places = places[np.argsort(detail)[-count:]]
     found = _run(detector, view, places, Request(detector.info.threshold), lambda *_: progress(0, 1, ""))
     return moved(Shapes.concat(found), 1 / view.factor, np.zeros(2))
 
 
 class _View:
-    """A picture at another scale. Enlarging is done tile by tile, so that it takes no memory."""
+    """A picture at another scale. What is not shrunk at once is resized tile by tile, which takes no memory."""
 
-    def __init__(self, pixels: Pixels, factor: float) -> None:
-        height, width = pixels.shape[:2]
-        self.size = max(1, round(width * factor)), max(1, round(height * factor))
-        self.factor = np.divide(self.size, (width, height))
-        self.pixels = cv2.resize(pixels, self.size, interpolation=cv2.INTER_AREA) if factor < 1 else pixels
+    def __init__(self, picture: Picture, factor: float) -> None:
+        self.original, self.size = picture, picture.size_at(factor)
+        self.factor = np.divide(self.size, picture.size)
+        if factor < 1 and isinstance(picture, InMemory):
+            picture = InMemory(picture.shrunk(factor), picture.blank)
+        self.picture, self._step = picture, np.tile(np.divide(picture.size, self.size), 2)
 
     def cut(self, window: Ints) -> Pixels:
-        left, top, right, bottom = window.tolist()
-        if self.pixels.shape[1::-1] == self.size:
-            return self.pixels[top:bottom, left:right]
-        start = (window[:2] + 0.5) / self.factor - 0.5
-        low, high = (start - 2).astype(int).clip(0), (window[2:] / self.factor + 3).astype(int)
-        source, matrix = self.pixels[low[1] : high[1], low[0] : high[0]], np.c_[np.diag(1 / self.factor), start - low]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(
-            source, matrix, (right - left, bottom - top), flags=flags, borderMode=cv2.BORDER_REPLICATE
-        )
+        width, height = (window[2:] - window[:2]).tolist()
+        return self.picture.cut(window * self._step, (width, height))
+
+    def sample(self, window: Ints) -> Pixels:
+        """The window in whichever way it is quickest to get."""
+        if isinstance(self.original, InMemory):
+            return self.original.cut((window / np.tile(self.factor, 2)).astype(int))
+        return self.cut(window)
 
 
-def _run(detector: Detector, view: _View, places: Ints, request: Request, progress: Progress) -> Iterator[Shapes]:
-    for start in range(0, len(places), step := detector.batch):
-        progress(start, len(places), "")
-        chosen = places[start : start + step]
-        for window, shapes in zip(chosen, _batch(detector, list(map(view.cut, chosen)), request), strict=True):
-            yield moved(shapes, (1, 1), window[:2])
+def _run(detector: Detector, view: _View, places: Ints, request: Request, progress: Progress) -> list[Shapes]:
+    """What each place shows. Those that hold only no-data are passed over."""
+    found, waiting = [Shapes.empty()] * len(places), dict[int, Pixels]()
+    for index, window in enumerate(places):
+        progress(index - len(waiting), len(places), "")
+        if not view.picture.is_blank(pixels := view.cut(window)):
+            waiting[index] = pixels
+        if waiting and (len(waiting) >= detector.batch or index == len(places) - 1):
+            for done, shapes in zip(waiting, _batch(detector, list(waiting.values()), request), strict=True):
+                found[done] = moved(_on_data(shapes, waiting[done], view.picture.blank), (1, 1), places[done, :2])
+            waiting.clear()
+    return found
+
+
+def _on_data(shapes: Shapes, pixels: Pixels, blank: int | None) -> Shapes:
+    """Without those that lie mostly on no-data. Its value alone is no proof, since a white car may have it too."""
+    if blank is None or not len(shapes) or not (empty := (pixels == blank).all(axis=2)).any():
+        return shapes
+    sums = cv2.integral(empty.view(np.uint8))
+    left, top, right, bottom = np.rint(shapes.bounds).clip(0, pixels.shape[1::-1] * 2).astype(int).T
+    covered = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
+    return shapes[covered <= MOSTLY * (right - left) * (bottom - top)]
 
 
 def _batch(detector: Detector, tiles: list[Pixels], request: Request) -> list[Shapes]:

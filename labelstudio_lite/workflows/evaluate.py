@@ -56,7 +56,8 @@ def evaluate(
     if format and not pred_format:
         true, predicted = _in_format_where_it_fits(loaders, format)
     else:
-        true, predicted = loaders[0](format=format), loaders[1](format=pred_format)
+        true = loaders[0](format=format)
+        predicted = loaders[1](format=pred_format, meant=true)
     result = compare(
         _split_of(true, split) if split else true,
         _named(predicted, Path(pred_names)) if pred_names else predicted,
@@ -151,7 +152,8 @@ def _in_format_where_it_fits(loaders: tuple[partial[Dataset], ...], format: str)
     """One side may need the format named while the other is in a different one that its content settles."""
     datasets: list[Dataset] = []
     refusals: list[InputError] = []
-    for load in loaders:
+    for loader in loaders:
+        load = partial(loader, meant=datasets[0] if datasets else None)
         try:
             datasets.append(load(format=format))
         except InputError as refusal:

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from labelstudio_lite import imagery
+from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats.registry import WRITERS, known_name
 from labelstudio_lite.labels import Dataset, ImageRecord, ShapeName
+from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.models import running
 from labelstudio_lite.models.detector import ModelChoice, Settings
 from labelstudio_lite.models.journal import Journal
@@ -18,6 +20,7 @@ from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.convert import export
 from labelstudio_lite.workflows.project import Project
+from labelstudio_lite.workflows.project.opening import project_file
 from labelstudio_lite.workflows.sources import PathArg, Source, load
 
 _RESULT_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
@@ -105,7 +108,7 @@ def _pictures(images: Source | Sequence[PathArg]) -> list[ImageRecord]:
             raise InputError(path, "no such file or folder")
         if path.is_dir():
             if names := imagery.list_images(path):
-                return [ImageRecord(name, file=path / name) for name in names]
+                return _described([ImageRecord(name, file=path / name) for name in names], path)
             raise InputError(path, "there are no pictures in this folder")
         images = [path] if imagery.is_image(path) else load(path, unfinished=True)
     if isinstance(images, Dataset | Project):
@@ -114,6 +117,23 @@ def _pictures(images: Source | Sequence[PathArg]) -> list[ImageRecord]:
         files = list(dict.fromkeys(Path(file).absolute() for file in images))
         top = imagery.common_folder([file.parent for file in files] or [Path()])
         records = [ImageRecord(file.relative_to(top).as_posix(), file=file) for file in files]
+        records = _described(records, files[0] if len(files) == 1 else top) if files else []
     if not records:
         raise Error("There are no pictures to run the model on.")
     return records
+
+
+def _described(records: list[ImageRecord], place: Path) -> list[ImageRecord]:
+    """With the choice of bands and the ground resolution from their project, or else from DOTA labels beside them."""
+    known: list[ImageRecord] = []
+    bands: tuple[Bands, ...] = ()
+    if file := project_file(place.absolute()):
+        with Project(file) as project:
+            stated = (name for layer in project.layers.values() for name in layer.details.get("gsd", ()))
+            known, bands = list(map(project.record, stated)), project.bands
+    else:
+        with suppress(Error):
+            sets = [found for found in formats.find(place) if found.format == "dota"]
+            known = [image for found in sets for image in formats.read(found, skip_bad=True).images]
+    gsd = {image.file.resolve(): image.gsd for image in known if image.file and image.gsd}
+    return [replace(r, bands=bands, gsd=gsd.get(r.file.resolve()) if gsd and r.file else None) for r in records]

@@ -11,6 +11,7 @@ import numpy as np
 
 from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.labels import Shapes
+from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.edits import Edit, StatusChange
 from labelstudio_lite.labels.layers import Layer, Status
 from labelstudio_lite.models import catalog, running
@@ -83,14 +84,14 @@ def least_sure_first(project: Project, run: Layer, progress: Progress = silent) 
 
 
 def _layer(project: Project, recipe: Recipe, info: ModelInfo) -> Layer:
-    details = _details(recipe, info)
+    details = _details(recipe, info, project.bands)
     # Another device finds the same things, so a run that ran out of memory can be finished on the CPU.
     same = (layer for layer in reversed(project.layers.values()) if layer.details | {"device": info.device} == details)
     name = catalog.title(recipe.choice.name).removesuffix(".safetensors")
     return next(same, None) or plans.new_layer(project, name, "predictions", details)
 
 
-def _details(recipe: Recipe, info: ModelInfo) -> dict[str, Any]:
+def _details(recipe: Recipe, info: ModelInfo, bands: Sequence[Bands]) -> dict[str, Any]:
     """The model, and each setting that was not left to it."""
     details: dict[str, Any] = {"model": recipe.choice.name, "architecture": info.architecture, "device": info.device}
     if written := catalog.version_of(recipe.choice.name)[1]:
@@ -101,8 +102,7 @@ def _details(recipe: Recipe, info: ModelInfo) -> dict[str, Any]:
         (recipe.settings, Settings()),
     ):
         details |= {name: value for name, value in vars(given).items() if value != getattr(usual, name)}
-    if recipe.classes:
-        details["classes"] = recipe.classes
+    details |= {name: value for name, value in (("classes", recipe.classes), ("bands", bands)) if value}
     return msgspec.json.decode(msgspec.json.encode(details))  # as it comes back from the project file
 
 

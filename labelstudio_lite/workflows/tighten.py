@@ -147,7 +147,7 @@ def _by_image(
         tally.boxes += len(boxes)
         if not journal or not (found := journal.get(image)):
             try:
-                found = Found(image, segmenter.tighten(_file_of(image), boxes, kind, progress=report))
+                found = Found(image, segmenter.tighten(_checked(image), boxes, kind, progress=report))
             except (InputError, WorkerDied) as error:
                 deaths += isinstance(error, WorkerDied)
                 tally.skipped.append(f"{image.name}: " * isinstance(error, WorkerDied) + str(error))
@@ -161,13 +161,13 @@ def _by_image(
         yield image.name, boxes, found.shapes
 
 
-def _file_of(image: ImageRecord) -> Path:
+def _checked(image: ImageRecord) -> ImageRecord:
     if not image.file:
         raise InputError(image.name, "the picture was not found")
     size = imagery.read_header(image.file).size
     if image.size and tuple(image.size) != size:
         raise InputError(image.file, "it is {}×{}, but its labels are for {}×{}".format(*size, *image.size))
-    return image.file
+    return image
 
 
 def _reshaped(shapes: Shapes, like: Shapes) -> Shapes:

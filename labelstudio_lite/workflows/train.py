@@ -109,7 +109,7 @@ def train(
             "lesson": lesson,
             "start": origin,
             "architecture": earlier.architecture if earlier else lineage.SIZES[size],
-            "watched": [image.file for image in checkpoints.watched.images] if checkpoints.watched else [],
+            "watched": checkpoints.watched.images if checkpoints.watched else (),
             "seconds": minutes * 60,
             "choice": choice,
             "seed": seed,
@@ -139,7 +139,8 @@ def train(
                 held_out, ap50 = checkpoints.watched, next(score.ap50 for score in scores[::-1] if score.kept)
             elif held_out:
                 ap50 = _score(worker, choice, held_out, progress)
-    counts = len(lesson.examples), len(held_out.images) if held_out else 0
+    used = [example.image for example in lesson.examples], held_out.images if held_out else ()
+    counts = (len({image.file for image in images}) for images in used)
     told = tuple(dict.fromkeys(notes))
     return Training(target, lesson.spec.classes, len(losses), tuple(losses), ap50, told, tuple(scores), *counts)
 

@@ -1,35 +1,30 @@
 """Deciding which pictures a model learns from, and which it is scored on."""
 
 import dataclasses
-import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from labelstudio_lite import imagery
 from labelstudio_lite.compare.protocols import choose_protocol
 from labelstudio_lite.compare.regions import left_out
-from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Bools
-from labelstudio_lite.labels import Dataset, ImageRecord, LabelClass, with_class_names
+from labelstudio_lite.imagery.video import origin
+from labelstudio_lite.labels import Dataset, LabelClass, with_class_names
 from labelstudio_lite.models.taught.lesson import learnable
 from labelstudio_lite.models.taught.spec import Spec
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted, examples
-from labelstudio_lite.workflows.sources import Source, load_done
+from labelstudio_lite.workflows.sources import Source
+from labelstudio_lite.workflows.teachable import teachable
 
 SHARE, MOST = 0.08, 30
 """How many pictures are set aside where nobody has chosen any: this share, but at least one and at most this many."""
 UNRECORDED = "unrecorded"
 """Stands among a model's checksums for the pictures of a forerunner that did not record them."""
-NOTHING_DONE = (
-    "Nothing is marked done yet. Label every object in one picture, or in an area of it, and mark that done: "
-    "whatever is left unlabelled there is learnt as background."
-)
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ def gather(sources: Sequence[Source], val: Source | None, progress: Progress) ->
     checksums: dict[Path | None, str] = {}
     datasets = []
     for source in [*sources, *([] if val is None else [val])]:
-        datasets.append(with_class_names(_with_pictures(source, checksums, progress), list(known.values())))
+        datasets.append(with_class_names(teachable(source, checksums, progress), list(known.values())))
         known |= {entry.name: entry for entry in datasets[-1].classes}
     if val is None:
         held_out = _joined([_val_part(dataset) for dataset in datasets])
@@ -99,71 +94,37 @@ def scorable(truth: Dataset) -> Bools:
 
 
 def set_aside(material: Material, earlier: Spec | None) -> Material:
-    """Hold out a few pictures, if they can be spared: first those that the `earlier` model did, never any it learnt."""
+    """Hold out a few pictures, if they can be spared: first those that the `earlier` model did, never any it learnt.
+
+    The frames of a video, and the pieces of a large picture, stay together.
+    """
     learnt, before = learnt_by(earlier), set(earlier.set_aside if earlier else ())
-    pictures = [
-        (material.checksums[image.file], Counter(shapes.label[learnable(shapes)].tolist()))
-        for dataset in material.taught
-        for image, shapes in dataset
-    ]
-    copies, total = Counter(checksum for checksum, _ in pictures), Counter[str]()
-    for _, objects in pictures:
-        total.update(objects)
-    unseen = {key: objects for key, objects in pictures if key not in learnt and objects and copies[key] == 1}
-    again = len(unseen.keys() & before)
+    group_of = {file: (frame.video if (frame := origin(file)) else key) for file, key in material.checksums.items()}
+    objects, members, total = defaultdict[str, Counter[str]](Counter), defaultdict[str, list[str]](list), Counter[str]()
+    for image, shapes in (pair for dataset in material.taught for pair in dataset):
+        members[group_of[image.file]].append(material.checksums[image.file])
+        for counter in (objects[group_of[image.file]], total):
+            counter.update(shapes.label[learnable(shapes)].tolist())
+    unseen = {key: len(keys) for key, keys in members.items() if learnt.isdisjoint(keys) and objects[key]}
+    again = {key for key in unseen if before.intersection(members[key])}
     # At least half of the new pictures are learnt from, since they are the reason to teach.
-    wanted = min(max(1, round(SHARE * len(pictures))), MOST, again + (len(unseen) - again) // 2)
+    spare = (sum(unseen.values()) + sum(unseen[key] for key in again)) // 2
+    wanted = min(max(1, round(SHARE * sum(map(len, members.values())))), MOST)
 
     def order(key: str) -> tuple[bool, float, str]:
         """Last come the pictures that hold much of some class."""
-        return key not in before, max(0.2, *(count / total[name] for name, count in unseen[key].items())), key
+        return key not in again, max(0.2, *(count / total[name] for name, count in objects[key].items())), key
 
-    left, chosen = total.copy(), set[str]()
+    left, chosen, held = total.copy(), set[str](), 0
     for key in sorted(unseen, key=order):
-        if len(chosen) < wanted and all(5 * (left[name] - count) >= total[name] for name, count in unseen[key].items()):
-            left.subtract(unseen[key])
+        enough_left = all(5 * (left[name] - count) >= total[name] for name, count in objects[key].items())
+        if held < wanted and held + unseen[key] <= spare and enough_left:
+            left.subtract(objects[key])
             chosen.add(key)
-    marks = [[material.checksums[image.file] in chosen for image in dataset.images] for dataset in material.taught]
-    pairs = list(zip(material.taught, marks, strict=True))
-    taught = [dataset.keep_images([not mark for mark in held]) for dataset, held in pairs if not all(held)]
-    return Material(taught, _joined([dataset.keep_images(held) for dataset, held in pairs]), material.checksums)
-
-
-def _with_pictures(source: Source, checksums: dict[Path | None, str], progress: Progress) -> Dataset:
-    """The source, less the images whose pictures are missing, damaged or changed, and the objects outside theirs."""
-    dataset = load_done(source, progress)
-    if not dataset.images:
-        raise Error(NOTHING_DONE)
-    images, faults = [], []
-    for done, image in enumerate(dataset.images):
-        progress(done, len(dataset.images), "Checking the pictures")
-        try:
-            if image.file is None:
-                raise InputError(image.name, "the picture was not found")
-            size = imagery.loading.load_image(image.file, reduce=8)[1].size
-            if image.size and image.size != size:
-                cause = "it has {}×{} pixels, but its labels were made for {}×{}".format(*size, *image.size)
-                raise InputError(image.file, cause)
-            with image.file.open("rb") as file:
-                checksums[image.file.resolve()] = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-            images.append(dataclasses.replace(image, file=image.file.resolve(), size=size))
-        except InputError as error:
-            images.append(ImageRecord(image.name))
-            faults.append(str(error))
-    usable = [image.file is not None for image in images]
-    if faults and not any(usable):
-        raise Error(f"Training needs the pictures as well as their labels, and none can be used. {faults[0]}")
-    dataset = dataset.sized([image.size for image in images]).replace(images=tuple(images))
-    dataset = dataset.keep_images(usable)
-    if faults:
-        more = f" (and {counted(len(faults) - 1, 'more picture')})" * (len(faults) > 1)
-        dataset = dataset.noting(f"Left out {faults[0]}{more}")
-    bounds, sizes = dataset.shapes.bounds, np.array([image.size for image in dataset.images])[dataset.image_index]
-    outside = np.asarray(((bounds[:, 2:] < 0) | (bounds[:, :2] > sizes)).any(axis=1))
-    if outside.any():
-        note = f"Left out {counted(outside.sum(), 'object')} lying wholly outside the pictures."
-        dataset = dataset.keep_shapes(~outside).noting(note)
-    return dataset
+            held += unseen[key]
+    pairs = [(dataset, [group_of[image.file] in chosen for image in dataset.images]) for dataset in material.taught]
+    taught = [dataset.keep_images([not mark for mark in marks]) for dataset, marks in pairs if not all(marks)]
+    return Material(taught, _joined([dataset.keep_images(marks) for dataset, marks in pairs]), material.checksums)
 
 
 def _val_part(dataset: Dataset) -> Dataset:
@@ -172,6 +133,6 @@ def _val_part(dataset: Dataset) -> Dataset:
 
 def _joined(parts: Sequence[Dataset]) -> Dataset | None:
     """Two sources may use one name for different pictures, so each is named by its whole path."""
-    pairs = {image.file: (image, shapes) for part in parts for image, shapes in part}
-    named = [(dataclasses.replace(image, name=str(file)), shapes) for file, (image, shapes) in pairs.items()]
+    pairs = {f"{image.file}{image.window or ''}": (image, shapes) for part in parts for image, shapes in part}
+    named = [(dataclasses.replace(image, name=name), shapes) for name, (image, shapes) in pairs.items()]
     return Dataset.from_images(named) if named else None

@@ -198,6 +198,8 @@ def test_an_interrupted_export_leaves_the_earlier_one_whole(labelled, out, monke
 @pytest.mark.parametrize("format", formats.WRITERS)
 def test_no_name_leads_outside_the_destination(format, labelled, tmp_path):
     dataset = labelled({"a.png": BOX.replace(label="../../class")})
+    place = "<PAMDataset><SRS>EPSG:32617</SRS><GeoTransform>4e5,1,0,3e6,0,-1</GeoTransform></PAMDataset>"
+    dataset.images[0].file.with_suffix(".png.aux.xml").write_text(place)
     names = ["../../x.png", "/abs/y.png", "C:\\..\\z.png", "con.png", "a/" + "n" * 300 + ".png"]
     dataset = Dataset.from_images((dataclasses.replace(dataset.images[0], name=name), dataset.shapes) for name in names)
     before = files(tmp_path)

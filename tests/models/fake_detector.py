@@ -46,9 +46,9 @@ def describe(choice, progress):
     yield Patches.info
 
 
-def detect(choice, settings, files, region, progress):
+def detect(choice, settings, images, region, progress):
     """Beside a picture, a `.hold` file keeps it waiting, and a `.huge` file makes it too much for the GPU."""
-    for file in files:
+    for file in (image.file for image in images):
         while file.with_suffix(".hold").exists():
             progress(0, 1, "")
             time.sleep(0.01)

@@ -18,11 +18,9 @@ class Network:
         if name.name == "unreachable":
             raise DownloadFailed("Could not download it.")
 
-    def encode(self, pixels, window):
+    def encode(self, crop, side):
         self.between_steps()
-        left, top, side = window
-        crop = pixels[top : top + side, left : left + side, 0]
-        square = np.pad(crop, ((0, side - crop.shape[0]), (0, side - crop.shape[1])))
+        square = np.pad(crop[..., 0], ((0, side - crop.shape[0]), (0, side - crop.shape[1])))
         return cv2.connectedComponents((cv2.resize(square, (SIDE, SIDE)) > 160).astype(np.uint8))[1]
 
     def decode(self, patches, window, prompt, earlier):

@@ -12,11 +12,11 @@ from labelstudio_lite.models.errors import OutOfMemory
 
 @pytest.fixture
 def job(scenes, device):
-    files = [scenes(32).images[0].file]
+    images = scenes(32).images[:1]
     return {
         "choice": ModelChoice(device=device),
         "settings": Settings(scale=1, tile=128),
-        "files": files,
+        "images": images,
         "region": None,
     }
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.geometry import overlap
-from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.labels import ImageRecord, Kind, Shapes
 from labelstudio_lite.models import downloads
 from labelstudio_lite.models.detector import ModelChoice
 from labelstudio_lite.models.sam import client, network, prompts, tracing
@@ -57,7 +57,11 @@ def test_the_network_gives_what_transformers_gives(tiny, box, device, monkeypatc
         wanted = tiny[1](values, multimask_output=False, **asked).pred_masks[0, 0, 0].numpy()
 
     ours = network.Network(tiny[0], ModelChoice(device=device, exact=True), silent)
-    found = ours.decode(ours.encode(pixels, window), window, Prompt(((240, 150, True), (210, 120, False)), box))
+    found = ours.decode(
+        ours.encode(pixels[window.top :, window.left :][: window.side, : window.side], window.side),
+        window,
+        Prompt(((240, 150, True), (210, 120, False)), box),
+    )
     assert found == pytest.approx(wanted, abs=1e-3 * wanted.std().item())
 
 
@@ -103,7 +107,7 @@ def test_real_weights_fit_real_cars(data, device):
     truth = truth[truth.centred_in([(1700, 1100, 2500, 1500)])][:6]
     asked = [Prompt(((x, y, True),)) for x, y in truth.corners.mean(axis=1).tolist()]
     with client.Segmenter(device=device) as segmenter:
-        clicked = Shapes.polygons(segmenter.outline(file, asked), "").as_kind(Kind.ROTATED)
-        tight = segmenter.tighten(file, truth.as_kind(Kind.BOX), Kind.ROTATED)
+        clicked = Shapes.polygons(segmenter.outline(ImageRecord(file.name, file=file), asked), "").as_kind(Kind.ROTATED)
+        tight = segmenter.tighten(ImageRecord(file.name, file=file), truth.as_kind(Kind.BOX), Kind.ROTATED)
     assert len(truth) >= 3
     assert min(np.median(overlap.iou(found.corners, truth.corners)) for found in (clicked, tight)) > 0.8

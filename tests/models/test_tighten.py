@@ -85,5 +85,7 @@ def test_an_object_larger_than_the_view_comes_out_whole(upright, tmp_path):
     pixels[600:800, 300:1500] = 255
     Image.fromarray(pixels).save(file := tmp_path / "roof.png")
     with client.Segmenter() as segmenter:
-        [outline] = segmenter.outline(file, [Prompt(((700, 700, True),))], (600, 600, 800, 800))
+        [outline] = segmenter.outline(
+            ImageRecord(file.name, file=file), [Prompt(((700, 700, True),))], (600, 600, 800, 800)
+        )
     assert outline.bounds == pytest.approx((300, 600, 1500, 800), abs=4)

@@ -36,9 +36,9 @@ JOBS = """
     def fails(progress):
         yield 1 / 0
 
-    def detect(files, progress, **_):
+    def detect(images, progress, **_):
         progress(0, 1, "")
-        for file in files:
+        for file in (image.file for image in images):
             if file.stem == "fatal" or (file.stem == "once" and not file.exists()):
                 file.touch()
                 os._exit(3)

@@ -14,7 +14,7 @@ from labelstudio_lite.formats.exporting.job import Writing
 from labelstudio_lite.formats.exporting.options import Account, Options
 from labelstudio_lite.formats.exporting.output import Output
 from labelstudio_lite.formats.exporting.pictures import make_plain, write_pictures
-from labelstudio_lite.formats.exporting.splits import with_split
+from labelstudio_lite.formats.exporting.splits import noting_shared_videos, with_split
 from labelstudio_lite.formats.exporting.tiles import tiled
 from labelstudio_lite.formats.reading import JOINED, unheld_of
 from labelstudio_lite.formats.registry import WRITERS, Writer, known_name
@@ -37,7 +37,7 @@ def write(
     writer = WRITERS[format]
     if not dataset.images:
         raise Error("There is nothing to export: no image has labels.")
-    single = bool(writer.file_suffix) and dest.suffix.lower() == writer.file_suffix
+    single = writer.is_one_file(dest)
     if single or writer.pictures is None:
         options = dataclasses.replace(options, pictures="none")
     account = Account(dest, format)
@@ -113,6 +113,8 @@ def _split(job: Writing, writer: Writer) -> None:
             images=tuple(dataclasses.replace(i, split=i.split or "train") for i in images)
         )
         job.account.notes.append("Images that the source's split leaves out went to train.")
+    if shares is None and len(given) > 1:
+        job.dataset = noting_shared_videos(job.dataset)
 
 
 def _cut(job: Writing, writer: Writer) -> None:

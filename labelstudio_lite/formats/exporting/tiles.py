@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -14,18 +14,11 @@ from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
-from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.labels.dataset import Window, without_suffix
 from labelstudio_lite.progress import Progress
 
 MAX_TILES = 100_000
 """Of one picture."""
-Window = tuple[int, int, int, int]
-
-
-@dataclass(frozen=True)
-class Tile(ImageRecord):
-    window: Window = (0, 0, 0, 0)
-    """Left, top, right and bottom in the picture of `file`."""
 
 
 def tiled(dataset: Dataset, options: Options, account: Account, progress: Progress) -> Dataset:
@@ -47,7 +40,8 @@ def tiled(dataset: Dataset, options: Options, account: Account, progress: Progre
             kept, table = _cut(shapes[near], window, options.min_visible, account)
             seen[near[kept]] = True
             name = f"{without_suffix(image.name)}__{left}_{top}{suffix}"
-            tile = Tile(name, (right - left, bottom - top), image.file, image.split, window=window)
+            size = right - left, bottom - top
+            tile = replace(image, name=name, size=size, source_id=None, done_areas=(), window=window)
             pieces.append((tile, table.transformed(offset=(-left, -top))))
         where = "the finished areas" if image.done_areas else "any tile"
         account.skipped[f"less than {options.min_visible:.0%} of it lies in {where}"] += int((~seen).sum())

@@ -15,7 +15,7 @@ from labelstudio_lite.formats.exporting.pictures import encoded
 from labelstudio_lite.formats.writers.coco import ascii_json, category_ids, image_entries, image_ids
 from labelstudio_lite.geometry import cutting
 from labelstudio_lite.geometry.masks import rasterise
-from labelstudio_lite.imagery.loading import MAX_PIXELS
+from labelstudio_lite.imagery.mosaics import MAX_CUT_PIXELS
 from labelstudio_lite.labels import Flag, ImageRecord, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
 
@@ -67,7 +67,7 @@ def _reach(bounds: Any, width: int, height: int) -> tuple[int, int, int, int]:
 def _paint(image: ImageRecord, shapes: Shapes) -> NDArray[np.int32]:
     """Each pixel's row of `shapes` plus one, or 0."""
     width, height = image.size or (1, 1)
-    if width * height > MAX_PIXELS:
+    if width * height > MAX_CUT_PIXELS:
         raise Error(f"{image.name} is too large for one mask ({width}×{height}); export it in tiles.")
     objects = np.zeros((height, width), np.int32)
     for row in np.lexsort((-shapes.area, ~shapes.has(Flag.IGNORE))):

@@ -65,7 +65,7 @@ class Files(QObject):
         if is_video(path) and path.is_file():  # the question waits until the window is on the screen
             self._session.jobs.call_soon(lambda: self._window.flight.offer([absolute(path)]))
             return
-        pictures, places_left = self._window.canvas.feed.pictures, self._places_left()
+        shelf, places_left = self._window.canvas.feed.shelf, self._places_left()
 
         def first_image(project: Project) -> str:
             wanted = places_left.get(str(project.folder), {}).get("image", "")
@@ -76,10 +76,10 @@ class Files(QObject):
 
         def work(progress: Progress) -> Project:
             if is_image(path):
-                pictures.get(ImageRecord(path.name, file=absolute(path)))  # decoding takes longest, so it starts first
+                shelf.get(ImageRecord(path.name, file=absolute(path)))  # decoding takes longest, so it starts first
             project = open_project(
                 path, labels=labels, skip_bad=skip_bad, progress=progress,
-                listed=lambda project: pictures.get(project.source(first_image(project))),
+                listed=lambda project: shelf.get(project.source(first_image(project))),
             )  # fmt: skip
             for layer in project.layers:
                 project.shapes(first_image(project), layer)

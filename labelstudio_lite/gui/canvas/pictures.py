@@ -1,19 +1,20 @@
-"""Pictures ready for the screen, decoded in the background and ahead of need."""
+"""A picture ready for the screen."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QImage, QPainter
 
 from labelstudio_lite.geometry.arrays import Pixels
-from labelstudio_lite.imagery.loading import load_image, read_header
+from labelstudio_lite.imagery import Header
+from labelstudio_lite.imagery.loading import decoded
+from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.layers import Area
 
 _STRIP_PIXELS = 60_000
@@ -34,37 +35,38 @@ def to_qimage(source: Image.Image) -> QImage:
     return image
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Picture:
     size: tuple[int, int]
     levels: dict[int, QImage]
     """By how many times they are reduced: powers of two. Coarser ones are added as they are needed."""
 
-    @classmethod
-    def read(cls, file: Path, room: tuple[float, float] | None) -> Picture:
+    @staticmethod
+    def read(file: Path, header: Header, bands: Sequence[Bands], room: tuple[float, float] | None) -> Picture:
         """As coarse as will do to fill `room`, or without one in full."""
-        wanted = 1 if room is None else _reduction(min(np.divide(room, read_header(file).size)))
-        source, header = load_image(file, wanted)
+        wanted = 1 if room is None else reduction(min(np.divide(room, header.size)))
+        source = decoded(file, header, wanted, bands)
         factor = 1 << round(np.log2(max(header.size) / max(source.size)))
         levels = {factor: to_qimage(source)}
         if wanted > factor:
             levels[wanted] = to_qimage(source.reduce(wanted // factor))
-        return cls(header.size, levels)
+        return Picture(header.size, levels)
 
     def is_sharp_at(self, zoom: float) -> bool:
-        return min(self.levels) <= _reduction(zoom)
+        return min(self.levels) <= reduction(zoom)
 
     def level(self, zoom: float) -> tuple[int, QImage]:
         """The coarsest that is sharp at this zoom, or else the finest."""
-        factor = max(_reduction(zoom), min(self.levels))
-        if factor not in self.levels:
-            finer = self.levels[max(known for known in self.levels if known < factor)]
+        levels = self.levels  # another thread may replace them
+        factor = max(reduction(zoom), min(levels))
+        if factor not in levels:
+            finer = levels[max(known for known in levels if known < factor)]
             width, height = (-(-side // factor) for side in self.size)
-            self.levels[factor] = finer.scaled(width, height, mode=Qt.TransformationMode.SmoothTransformation)
-        return factor, self.levels[factor]
+            levels[factor] = finer.scaled(width, height, mode=Qt.TransformationMode.SmoothTransformation)
+        return factor, levels[factor]
 
-    def paint(self, painter: QPainter, zoom: float, *, smooth: bool = True) -> None:
-        """With the picture's origin at the painter's."""
+    def paint(self, painter: QPainter, rect: QRect, zoom: float, *, smooth: bool = True) -> None:
+        """At least `rect`, with the picture's origin at the painter's."""
         factor, image = self.level(zoom)
         # Far in, square pixels show exactly where an edge lies.
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth and (zoom < 6 or factor > 1))
@@ -79,40 +81,10 @@ class Picture:
         image.fill(0xFF000000)
         with QPainter(image) as painter:
             painter.translate(-area[0] * zoom, -area[1] * zoom)
-            self.paint(painter, zoom)
+            self.paint(painter, QRect(), zoom)
         return pixels_of(image)[..., 2::-1].copy()
 
 
-class Pictures:
-    """Holds the open picture and its neighbours. Safe to call from any thread."""
-
-    def __init__(self, loaded: Callable[[], None]) -> None:
-        self.room = (1600.0, 1000.0)
-        self._loaded = loaded
-        self._urgent, self._spare = ThreadPoolExecutor(1, "picture"), ThreadPoolExecutor(1, "next picture")
-        self._held: dict[tuple[Path, bool], Future[Picture]] = {}
-
-    def get(self, file: Path, *, full: bool = False, urgent: bool = True) -> Future[Picture]:
-        future = self._held.get((file, full))
-        if future is None or future.cancelled() or (urgent and future.cancel()):
-            pool = self._urgent if urgent else self._spare
-            future = self._held[file, full] = pool.submit(Picture.read, file, None if full else self.room)
-            future.add_done_callback(lambda future: None if future.cancelled() else self._loaded())
-        return future
-
-    def keep_only(self, current: Path | None, neighbours: Sequence[Path] = ()) -> None:
-        for (file, full), future in list(self._held.items()):
-            failed = future.done() and (future.cancelled() or future.exception())  # it may have been repaired since
-            if failed or (file != current and (full or file not in neighbours)):
-                future.cancel()
-                del self._held[file, full]
-
-    def close(self) -> None:
-        for pool in (self._urgent, self._spare):
-            pool.shutdown(cancel_futures=True)
-        self._held.clear()
-
-
-def _reduction(zoom: float) -> int:
+def reduction(zoom: float) -> int:
     """The largest power of two by which a picture can be reduced and still have a pixel for each on the screen."""
     return 1 << max(0, int(1 / zoom).bit_length() - 1)

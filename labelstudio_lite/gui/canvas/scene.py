@@ -35,7 +35,7 @@ class Scene:
     def paint_picture(self, painter: QPainter, rect: QRect, zoom: float, *, smooth: bool = True) -> None:
         painter.fillRect(rect, QColor(theme.colors["canvas"]))
         if self.picture:
-            self.picture.paint(painter, zoom, smooth=smooth)
+            self.picture.paint(painter, rect, zoom, smooth=smooth)
         else:
             painter.fillRect(QRectF(0, 0, self.size[0] * zoom, self.size[1] * zoom), QColor("#33373e"))
 

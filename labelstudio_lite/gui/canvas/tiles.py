@@ -33,7 +33,7 @@ class Tiles:
         """They stay on screen until they are drawn again."""
         self._stale = set(self._tiles)
 
-    def outdate(self, bounds: Floats, margin: tuple[float, float]) -> None:
+    def outdate(self, bounds: Floats, margin: tuple[float, float], *, patch: bool = True) -> None:
         """Draw again around these (N, 4) bounds. `margin` is in device pixels."""
         boxes = (bounds * self._zoom + (-margin[0], -margin[1], *margin)).clip(-1e8, 1e8).astype(int)
         for key, tile in self._tiles.items():
@@ -44,14 +44,14 @@ class Tiles:
             ]  # fmt: skip
             if not len(touching) or key in self._stale:
                 continue
-            if len(boxes) > PATCHES or (boxes[:, 2:] - boxes[:, :2]).max() > 2 * SIDE:
+            if not patch or len(boxes) > PATCHES or (boxes[:, 2:] - boxes[:, :2]).max() > 2 * SIDE:
                 self._stale.add(key)
                 continue
-            patch = rect & QRect(
+            part = rect & QRect(
                 QPoint(*touching[:, :2].min(axis=0).tolist()), QPoint(*touching[:, 2:].max(axis=0).tolist())
             )
             with QPainter(tile) as painter:
-                painter.drawImage(patch.topLeft() - rect.topLeft(), self._scene.render(patch, self._zoom))
+                painter.drawImage(part.topLeft() - rect.topLeft(), self._scene.render(part, self._zoom))
 
     def paint(self, painter: QPainter, view: View, exposed: QRect) -> None:
         """The painter and `exposed` are in device pixels from the picture's origin."""

@@ -98,7 +98,7 @@ class Assistant(QObject):
 
         def task() -> _Task:
             assert self.segmenter
-            work = partial(self.segmenter.tighten, session.project.folder / image, shapes, kind, view)
+            work = partial(self.segmenter.tighten, session.project.source(image), shapes, kind, view)
             return _Task("Tightening", work, done)
 
         self._queue.append(task)
@@ -152,8 +152,8 @@ class Assistant(QObject):
     def _looking(self) -> _Task | None:
         session, view, self._stale = self.session, self._view(), False
         point = session.canvas.view.centre if (at := session.canvas.input.point) is None else at
-        file = session.project.folder / session.image if self._tool and session.canvas.scene.picture else None
-        place = file and (file, view, *(point // 256))
+        image = session.project.source(session.image) if self._tool and session.canvas.scene.picture else None
+        place = image and (image, view, *(point // 256))
         if not self.device or not self.segmenter or (place == self._looked and not self._encoding):
             return None
 
@@ -162,7 +162,7 @@ class Assistant(QObject):
             if self._tool:
                 self._tool.note = f"Reading the view, {counts[0]} of {counts[1]}. " * self._encoding
 
-        return _Task("", partial(self.segmenter.look_ahead, file, view, (point[0], point[1])), done)
+        return _Task("", partial(self.segmenter.look_ahead, image, view, (point[0], point[1])), done)
 
     def _answering(self, request: Request, view: Area, kind: Kind) -> _Task | None:
         subject = request.subject
@@ -173,7 +173,7 @@ class Assistant(QObject):
         so_far = Prompt(box=request.box) if first else self.prompt_of(shape) or Prompt(box=tuple(shape.bounds[0]))
         prompt = Prompt((*so_far.clicks, *filter(None, [request.click])), so_far.box)
         assert self.segmenter
-        work = partial(self.segmenter.outline, self.session.project.folder / subject.image, [prompt], view)
+        work = partial(self.segmenter.outline, self.session.project.source(subject.image), [prompt], view)
         return _Task("", work, partial(self._answered, request, prompt, kind))
 
     def _answered(self, request: Request, prompt: Prompt, kind: Kind, outlines: Objects) -> None:

@@ -174,7 +174,7 @@ class _RowPainter(QStyledItemDelegate):
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(rect, QColor(colors["chosen"]))
-        frame, image = THUMBNAIL.translated(rect.topLeft()), self._thumbnails.get(project.folder / name)
+        frame, image = THUMBNAIL.translated(rect.topLeft()), self._thumbnails.get(project.source(name))
         if image is None or image.isNull():
             painter.fillRect(frame, QColor(colors["raised"]))
             if image is not None:

@@ -69,7 +69,7 @@ class Order(QWidget):
 
     def _run(self) -> Layer | None:
         project = self._session.project
-        return project.layers.get(self._session.run or 0) or project.latest_run
+        return project.layers[run] if (run := self._session.run) in project.runs and run else project.latest_run
 
     def _is_sorting(self) -> bool:
         return bool(self._job and self._job.running and not self._job.cancelled)

@@ -11,7 +11,7 @@ import shapely
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.geometry import polygons
 from labelstudio_lite.geometry.arrays import Objects
-from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.labels import ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.layers import Area
 from labelstudio_lite.models import catalog
 from labelstudio_lite.models.detector import ModelChoice
@@ -48,22 +48,22 @@ class Segmenter:
         return str(device)
 
     def look_ahead(
-        self, file: Path | None, view: Area, pointer: tuple[float, float], progress: Progress = silent
+        self, image: ImageRecord | None, view: Area, pointer: tuple[float, float], progress: Progress = silent
     ) -> tuple[int, int]:
         """Have the view encoded in the background. Returns at once, with how many windows are done, of how many."""
-        job = {"choice": self.choice, "file": file and file.absolute(), "view": view, "pointer": pointer}
+        job = {"choice": self.choice, "image": image and image.anchored(), "view": view, "pointer": pointer}
         [(done, total)] = self.worker.run(f"{JOBS}:look_ahead", progress, **job)
         return done, total
 
     def outline(
-        self, file: Path, prompts: Sequence[Prompt], view: Area | None = None, progress: Progress = silent
+        self, image: ImageRecord, prompts: Sequence[Prompt], view: Area | None = None, progress: Progress = silent
     ) -> Objects:
         """A polygon for each prompt, which is empty where nothing was found. `view` sets how closely SAM looks."""
-        job = {"choice": self.choice, "file": file.absolute(), "asked": prompts, "view": view}
+        job = {"choice": self.choice, "image": image.anchored(), "asked": prompts, "view": view}
         return polygons.as_array(list(self.worker.run(f"{JOBS}:outline", progress, **job)))
 
     def tighten(
-        self, file: Path, shapes: Shapes, kind: Kind, view: Area | None = None, progress: Progress = silent
+        self, image: ImageRecord, shapes: Shapes, kind: Kind, view: Area | None = None, progress: Progress = silent
     ) -> Shapes:
         """Those shapes in which an object was found, in their order, each fitted to it."""
         shapes = shapes[shapes.area > 0]
@@ -71,7 +71,7 @@ class Segmenter:
             return shapes
         order = np.lexsort((shapes.bounds[:, 0], shapes.bounds[:, 1]))  # neighbours share an encoding
         prompts = [Prompt(box=tuple(bounds)) for bounds in shapes.bounds[order].tolist()]
-        found = self.outline(file, prompts, view, progress)[np.argsort(order)]
+        found = self.outline(image, prompts, view, progress)[np.argsort(order)]
         found = shapely.intersection(found, polygons.repaired(shapes.geometry))
         found = shapely.buffer(found, 0)  # without stray lines
         spans, boxes = (each[:, 2:] - each[:, :2] for each in (shapely.bounds(found), shapes.bounds))

@@ -4,27 +4,32 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from labelstudio_lite import imagery
 from labelstudio_lite.geometry.arrays import Pixels
+from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.models.sam.network import Encoding, Network
 from labelstudio_lite.models.sam.prompts import MOST_AHEAD, Size, Window
 from labelstudio_lite.progress import Progress
 
 KEPT = MOST_AHEAD + 8
 """Each takes 8 MB in narrow floats, and 16 MB in float32."""
+LARGEST_CROP = 4096
 
 
 class Picture(NamedTuple):
-    file: Path
+    image: ImageRecord
     size: Size
     written: int
 
     @classmethod
-    def at(cls, file: Path) -> Self:
-        return cls(file, imagery.read_header(file).size, file.stat().st_mtime_ns)
+    def at(cls, image: ImageRecord) -> Self:
+        assert image.file
+        seen = ImageRecord(image.name, file=image.file, bands=image.bands)
+        return cls(seen, imagery.read_header(image.file).size, image.file.stat().st_mtime_ns)
 
 
 Key = tuple[Picture, Window]
@@ -104,7 +109,7 @@ class Encodings:
                 self._current = key = self._changed.wait_for(self._wanted)[0]
             result: Encoding | Exception
             try:
-                result = self.network.encode(_pixels(key[0]), key[1])
+                result = self.network.encode(*_crop(*key))
             except _Overtaken:
                 continue
             except Exception as error:  # it is raised to whoever needs this window
@@ -118,6 +123,14 @@ class Encodings:
                 self._changed.notify_all()
 
 
+def _crop(picture: Picture, window: Window) -> tuple[Pixels, float]:
+    """What the window holds, and its side in those pixels."""
+    left, top, side = window
+    area, factor = np.minimum((left, top, left + side, top + side), picture.size * 2), min(1, LARGEST_CROP / side)
+    width, height = np.rint((area[2:] - area[:2]) * factor).clip(1).astype(int).tolist()
+    return _opened(picture).cut(area, (width, height)), side * factor
+
+
 @lru_cache(1)
-def _pixels(picture: Picture) -> Pixels:
-    return imagery.load(picture.file)
+def _opened(picture: Picture) -> imagery.Picture:
+    return imagery.open_picture(picture.image)

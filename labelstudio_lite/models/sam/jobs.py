@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from labelstudio_lite.geometry.arrays import Geometry
+from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.labels.layers import Area
 from labelstudio_lite.models.detector import ModelChoice
 from labelstudio_lite.models.errors import OutOfMemory
@@ -28,20 +29,20 @@ def load(choice: ModelChoice, progress: Progress) -> Iterator[str]:
 
 
 def look_ahead(
-    choice: ModelChoice, file: Path | None, view: Area, pointer: tuple[float, float], progress: Progress
+    choice: ModelChoice, image: ImageRecord | None, view: Area, pointer: tuple[float, float], progress: Progress
 ) -> Iterator[tuple[int, int]]:
-    """Start on the windows in view, and tell at once how many are encoded, of how many. Without a file, stop."""
+    """Start on the windows in view, and tell at once how many are encoded, of how many. Without an image, stop."""
     keys = []
-    if file:
-        picture = Picture.at(file)
+    if image:
+        picture = Picture.at(image)
         keys = [(picture, window) for window in prompts.windows_in(view, pointer, picture.size)]
     yield len(keys) - _encodings(choice, progress).look_ahead(keys), len(keys)
 
 
 def outline(
-    choice: ModelChoice, file: Path, asked: Sequence[Prompt], view: Area | None, progress: Progress
+    choice: ModelChoice, image: ImageRecord, asked: Sequence[Prompt], view: Area | None, progress: Progress
 ) -> Iterator[Geometry]:
-    picture, encodings = Picture.at(file), _encodings(choice, progress)
+    picture, encodings = Picture.at(image), _encodings(choice, progress)
     for index, prompt in enumerate(asked):
         try:
             yield _outline(encodings, picture, prompt, view, lambda *_, at=index: progress(at, len(asked), ""))

@@ -53,9 +53,9 @@ class Network:
         with self.runner.running():
             self._positions = model.get_image_wide_positional_embeddings()
 
-    def encode(self, pixels: Pixels, window: Window) -> Encoding:
-        left, top, side = window
-        crop, factor = pixels[top : top + side, left : left + side], self.side / side
+    def encode(self, crop: Pixels, side: float) -> Encoding:
+        """`crop` fills a square of `side` from its top left corner, as far as the picture goes."""
+        factor = self.side / side
         width, height = (max(1, round(length * factor)) for length in crop.shape[1::-1])
         resized = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC)
         values = np.zeros((1, self.side, self.side, 3), np.float32)

@@ -48,6 +48,8 @@ class TaughtDetector:
             threshold=spec.threshold,
             sizes=dict(zip(spec.classes, spec.sizes, strict=True)),
             scales=spec.scales,
+            resolution=spec.resolution,
+            bands=spec.bands,
             one_class_each=True,
             shape_by_class=True,
         )

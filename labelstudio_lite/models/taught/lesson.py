@@ -76,6 +76,7 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
             scale = scale_for(objects, by_name) if len(objects) else usual
             ignored = table[table.has(Flag.IGNORE | Flag.CROWD)]
             examples.append(Example(image, objects, ignored, scale, weight, turnable))
+    resolutions = [each.image.gsd / each.scale for each in examples if each.image.gsd and len(each.objects)]
     scales, searched = _moderated(np.array([example.scale for example in examples]))
     examples = [replace(example, scale=scale) for example, scale in zip(examples, scales.tolist(), strict=True)]
     sides = described[:, 2:4] * np.repeat(scales, [len(example.objects) for example in examples])[:, None]
@@ -94,6 +95,8 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
         threshold=0.5,
         trims=_stop_at_edges(examples),
         learnt=(),
+        resolution=float(np.median(resolutions)) if resolutions else None,
+        bands=tuple({choice.kind: choice for each in examples[::-1] for choice in each.image.bands}.values()),
     )
     elongation = np.abs(np.log(described[:, 2] / described[:, 3]))
     rounded = np.array([np.median(elongation[rows]) < np.log(1.4) for rows in members]) & np.equal(shapes, "polygon")

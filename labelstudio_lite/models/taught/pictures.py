@@ -54,8 +54,8 @@ def shrunk(pixels: Pixels, factor: float) -> Pixels:
 
 def _prepared(example: Example, headroom: float) -> Pixels:
     """The picture with whatever is unfinished or ignored painted out, so that it counts neither way."""
-    assert example.image.file
-    pixels = shrunk(imagery.load(example.image.file), min(1, example.scale * headroom))
+    picture = imagery.open_picture(example.image).loaded()
+    pixels = picture.shrunk(min(1, example.scale * headroom))
     if not example.image.done_areas and not len(example.ignored):
         return pixels
     factor = np.divide(pixels.shape[1::-1], example.size)
@@ -63,5 +63,4 @@ def _prepared(example: Example, headroom: float) -> Pixels:
     for shapes, value in ((Shapes.boxes(example.image.done_areas, ""), 1), (example.ignored, 0), (example.objects, 1)):
         for part in (part for geometry in shapes.geometry for part in polygons.rings(geometry)):
             cv2.fillPoly(shown, [(ring * factor).round().astype(np.int32) for ring in part], value)
-    pixels[shown == 0] = GREY
-    return pixels
+    return np.where(shown[..., None], pixels, np.array(GREY, np.uint8))

@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import ShapeName
+from labelstudio_lite.labels.bands import Bands
 
 FORMAT_VERSION = 2
 METADATA_KEY = "labelstudio-lite"
@@ -43,6 +44,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     """Checksums of the pictures that it has learnt from, so that none of them is scored on. None if unknown."""
     set_aside: tuple[str, ...] = ()
     """Checksums of its validation pictures, which stay that when it is taught again."""
+    resolution: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
+    """The metres of ground to a pixel at which objects have their `sizes`, if known."""
+    bands: tuple[Bands, ...] = ()
+    """The choices under which it saw its pictures."""
 
     def __post_init__(self) -> None:
         if not len(self.classes) == len(self.sizes) == len(self.shapes):
@@ -80,7 +85,7 @@ def read_spec(path: Path) -> Spec | None:
             old = msgspec.convert(fields, _Version1)
             fields |= {"shapes": [old.shape] * len(old.classes), "anchors": [[old.anchor] * 2], "learnt": None}
         return msgspec.convert(fields, Spec)
-    except (SafetensorError, msgspec.DecodeError) as error:
+    except (SafetensorError, ValueError) as error:
         raise InputError(path, f"the model file is damaged ({error})") from error
 
 

@@ -11,6 +11,7 @@ import torch
 
 from labelstudio_lite import imagery, paths
 from labelstudio_lite.errors import Error
+from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.models import downloads, hardware, tiling
 from labelstudio_lite.models.detector import ModelChoice
 from labelstudio_lite.models.errors import DownloadFailed
@@ -33,7 +34,7 @@ def fit(
     lesson: Lesson,
     start: Path | None,
     architecture: Architecture | None,
-    watched: Sequence[Path],
+    watched: Sequence[ImageRecord],
     seconds: float,
     choice: ModelChoice,
     seed: int,
@@ -73,7 +74,11 @@ def fit(
             def scoring(*_: object, at: float = elapsed) -> None:
                 progress(at, seconds, "Training")
 
-            found = [tiling.detect(detector, imagery.load(file), progress=scoring) for file in watched if detector]
+            found = [
+                tiling.detect(detector, imagery.open_picture(image), progress=scoring, resolution=image.gsd)
+                for image in watched
+                if detector
+            ]
             yield Snapshot(elapsed, spec, stored, tuple(found))
             cost = time.monotonic() - began - elapsed
             # Early on they come sooner, so that a stop does not lose most of what has been learnt.

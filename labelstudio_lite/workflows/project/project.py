@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Self
 
+import msgspec
 import numpy as np
 
 from labelstudio_lite import imagery
@@ -16,6 +17,7 @@ from labelstudio_lite.editing.history import History
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.imagery.folders import natural_key
 from labelstudio_lite.labels import Dataset, ImageRecord, Shapes
+from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.edits import (
     ClassChange,
     ClassOrderChange,
@@ -25,7 +27,7 @@ from labelstudio_lite.labels.edits import (
     ShapeChange,
     StatusChange,
 )
-from labelstudio_lite.labels.layers import LABELS, Layer, Stage, Status
+from labelstudio_lite.labels.layers import CARRIED, LABELS, Layer, Stage, Status
 from labelstudio_lite.store import Store
 from labelstudio_lite.wording import counted
 
@@ -76,9 +78,15 @@ class Project:
     def stored_record(self, image: str) -> ImageRecord | None:
         return self._records.get(image)
 
+    def source(self, image: str) -> ImageRecord:
+        """Only what decides its pixels, without a look at the file."""
+        return ImageRecord(image.rpartition("/")[2], file=self.folder / image, bands=self.bands)
+
     def record(self, image: str) -> ImageRecord:
         """With its file, and its size if that is stored or can be read."""
+        stated = (layer.details.get("gsd", {}).get(image) for layer in self.layers.values())
         record, file = self._records.get(image) or ImageRecord(image), self.folder / image
+        record = replace(record, gsd=next(filter(None, stated), None), bands=self.bands)
         if not file.is_file():
             return record
         try:
@@ -98,7 +106,12 @@ class Project:
 
     @property
     def latest_run(self) -> Layer | None:
-        return next((layer for layer in reversed(self.layers.values()) if layer.role == "predictions"), None)
+        return next((self.layers[id] for id in reversed(self.runs)), None)
+
+    @property
+    def runs(self) -> list[int]:
+        """The layers of a model's or imported predictions, oldest first."""
+        return [id for id, layer in self.layers.items() if layer.role == "predictions" and id != CARRIED]
 
     @property
     def class_names(self) -> list[str]:
@@ -180,6 +193,13 @@ class Project:
             self._forget()
         self._tell(None)
 
+    def rescan(self) -> None:
+        """Take in pictures that have been added to the folder."""
+        pictures = imagery.list_images(self.folder)
+        with self._lock:
+            self.pictures, self._images = pictures, None
+        self._tell(None)
+
     def _replay(self, edit: Edit | None) -> Edit | None:
         if edit:
             self.apply(edit, undoable=False)
@@ -190,7 +210,8 @@ class Project:
             listener(edit)
 
     def _forget(self) -> None:
-        self.classes, self.layers, self._records = self.store.classes(), self.store.layers(), self.store.images()
+        self.classes, self._records = self.store.classes(), self.store.images()
+        self._read_layers()
         self._images = None
         self._statuses: dict[int, dict[str, Status]] = {}
         self._counts: dict[int, dict[str, int]] = {}
@@ -215,7 +236,15 @@ class Project:
         if edit.touches(ClassChange, ClassOrderChange):
             self.classes = self.store.classes()
         if edit.touches(LayerChange):
-            self.layers = self.store.layers()
+            self._read_layers()
+
+    def _read_layers(self) -> None:
+        self.layers = self.store.layers()
+        try:
+            self.bands = msgspec.convert(self.layers[LABELS].details.get("bands", ()), tuple[Bands, ...])
+            """How each kind of many-banded or deep picture is shown, here and to models."""
+        except ValueError as error:
+            raise InputError(self.store.file or self.folder, f"the project is damaged ({error})") from error
 
     def _update_table(self, change: ShapeChange) -> None:
         key = (change.layer, change.image)

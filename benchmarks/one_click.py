@@ -1,6 +1,6 @@
 """One centre click on each object of real pictures: how well the rotated box fits, and how soon it comes.
 
-    python benchmarks/click.py [--data ../shared/data] [--device auto] [--only songdo]
+    python benchmarks/one_click.py [--data ../shared/data] [--device auto] [--only songdo]
 
 Each picture is taken as the window takes it when all of it is in view: the view is encoded ahead, then each click goes
 through the worker process. `zoomed` clicks again with 250 px of the picture in view. The last line is JSON.
@@ -42,12 +42,12 @@ def measure(segmenter: Segmenter, image: ImageRecord, truth: Shapes) -> dict[str
     assert image.file and image.size
     view, truth = (0, 0, *image.size), truth[~truth.has(Flag.IGNORE) & (truth.label != "DontCare")]
     start = time.perf_counter()
-    while (counts := segmenter.look_ahead(image.file, view, (0, 0)))[0] < counts[1]:
+    while (counts := segmenter.look_ahead(image, view, (0, 0)))[0] < counts[1]:
         time.sleep(0.05)
     result = {"window_s": [(time.perf_counter() - start) / counts[1]], "click": [], "click_ms": [], "zoomed": []}
 
     def click(row: int, view: tuple[float, ...]) -> float:
-        outline = segmenter.outline(image.file, [Prompt(((*centres[row].tolist(), True),))], view)
+        outline = segmenter.outline(image, [Prompt(((*centres[row].tolist(), True),))], view)
         shape = None if outline[0].is_empty else Shapes.polygons(outline, "").as_kind(Kind.ROTATED)
         return overlap.iou(shape.corners, truth[row].corners)[0] if shape else 0
 
@@ -59,7 +59,7 @@ def measure(segmenter: Segmenter, image: ImageRecord, truth: Shapes) -> dict[str
     for row in np.lexsort((centres // ZOOMED).T).tolist():
         result["zoomed"].append(click(row, (*(centres[row] - ZOOMED / 2), *(centres[row] + ZOOMED / 2))))
     boxes = truth.as_kind(Kind.BOX).replace(id=np.arange(len(truth)))
-    tight, corners = segmenter.tighten(image.file, boxes, Kind.ROTATED), boxes.corners.copy()
+    tight, corners = segmenter.tighten(image, boxes, Kind.ROTATED), boxes.corners.copy()
     corners[tight.id] = tight.corners
     result["upright"] = overlap.iou(boxes.corners, truth.corners).tolist()
     result["tighten"] = overlap.iou(corners, truth.corners).tolist()

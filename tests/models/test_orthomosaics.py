@@ -1,0 +1,164 @@
+"""Detecting, teaching and exporting on rasters that are read in windows."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from labelstudio_lite import (
+    Dataset,
+    ImageRecord,
+    InputError,
+    Shapes,
+    cli,
+    export,
+    imagery,
+    import_labels,
+    predict,
+    train,
+)
+from labelstudio_lite.labels.bands import Bands
+from labelstudio_lite.models import scale, tiling
+from labelstudio_lite.models.detector import Settings
+from labelstudio_lite.models.taught.lesson import plan
+from labelstudio_lite.models.taught.pictures import GREY, Pictures
+from labelstudio_lite.models.taught.spec import read_spec
+from labelstudio_lite.scenes import generate_scene
+from labelstudio_lite.workflows import teachable, validation
+from labelstudio_lite.workflows.bands import choose_bands
+from labelstudio_lite.workflows.evaluate import compare
+from tests.models.fake_detector import Patches
+from tests.rasters import write_raster
+
+CARS = [[900, 40, 940, 60], [1180, 380, 1230, 410], [1500, 700, 1540, 730]]
+
+
+@pytest.fixture
+def ortho(tmp_path):
+    """Its left half is no-data."""
+    pixels = np.full((800, 1600, 3), 90, np.uint8) + np.arange(1600, dtype=np.uint8)[:, None] % 2
+    pixels[:, :800] = 0
+    for left, top, right, bottom in CARS:
+        pixels[top:bottom, left:right, 0] = 255
+    (folder := tmp_path / "site").mkdir()
+    file = write_raster(folder / "ortho.tif", pixels, nodata=0)
+    return ImageRecord(file.name, (1600, 800), file)
+
+
+class Counting(Patches):
+    tiles = 0
+
+    def detect(self, tiles, request):
+        self.tiles += len(tiles)
+        # It also sees a bus in every tile's corner.
+        return [
+            Shapes.concat([s, Shapes.boxes([5, 5, 20, 20], "bus", score=0.9)]) for s in super().detect(tiles, request)
+        ]
+
+
+@pytest.mark.parametrize("factor", [0.5, 1, 1.5])
+def test_detection_skips_no_data_and_finds_everything_else(all_large, ortho, factor):
+    detector = Counting()
+    found = tiling.detect(detector, imagery.open_picture(ortho), Settings(scale=factor))
+    assert sorted(found.bounds[found.label == "car"].tolist()) == pytest.approx(np.array(CARS), abs=2)
+    assert found.bounds[:, 2].min() > 800
+    assert detector.tiles - 1 < len(tiling.windows((1600 * factor, 800 * factor), 400, 0.2, True))
+
+
+def test_tiled_export_leaves_out_no_data_and_keeps_the_pixels(all_large, ortho, tmp_path):
+    dataset = Dataset.from_images([(ortho, Shapes.boxes(CARS, "car"))])
+    account = export(dataset, tmp_path / "out", "dota", tile=400, overlap=0)
+    assert account.images == 4
+    assert "Left out 4 tiles of no-data." in account.notes
+    [tile] = (tmp_path / "out").rglob("ortho__800_0.png")
+    assert np.array_equal(Image.open(tile), imagery.load(ortho.file)[:400, 800:1200])
+
+
+def test_a_large_picture_is_taught_in_pieces_of_its_done_areas(all_large, ortho, monkeypatch):
+    monkeypatch.setattr(teachable, "PIECE_SIDE", 350)
+    monkeypatch.setattr(teachable, "PIECE_OBJECTS", 1)
+    image = replace(ortho, done_areas=((850, 0, 1450, 500),))
+    material = validation.set_aside(
+        validation.gather([Dataset.from_images([(image, Shapes.boxes(CARS[:2], "car"))])], None, lambda *_: None), None
+    )
+    [pieces] = material.taught
+    assert len(pieces.images) == 4 and len(pieces.shapes) == 2 and material.held_out is None
+    lesson = plan([pieces])
+    assert lesson.spec.resolution == pytest.approx(0.1 * 45 / lesson.spec.sizes[0], rel=0.05)
+    pictures = Pictures(lesson, np.random.default_rng(0))
+    for index, (piece, shapes) in enumerate(pieces):
+        pixels = pictures.cut(index, np.eye(2), np.zeros(2), max(piece.size))
+        assert all(pixels[y, x, 0] > 240 for x, y in shapes.corners.mean(axis=1).astype(int))
+        assert tuple(pixels[100, 5]) == GREY
+
+
+def test_a_known_resolution_gives_the_scale_unless_what_is_found_says_otherwise():
+    info = replace(Patches.info, sizes={"car": 30}, scales=(0.1, 1, 3), resolution=0.15, threshold=0.5)
+    looks = []
+
+    def look(factor, glance):
+        looks.append((round(factor, 2), glance))
+        return Shapes.boxes([[0, 0, 100, 40]] * 5, "car", score=0.95 if 0.18 < factor < 0.5 else 0.1)
+
+    assert scale.search(info, look, 0.045).score[0] == 0.95 and looks == [(0.3, False)]
+    assert scale.search(info, look, 0.4).score[0] == 0.95 and looks[-1] == (0.3, False)
+    looks.clear()
+    scale.search(info, look, 0.4, once=True)
+    assert [factor for factor, glance in looks if not glance] == [0.3]
+
+
+def test_dotas_gsd_and_the_projects_bands_reach_the_model(tmp_path, monkeypatch):
+    for name in ("images", "labelTxt"):
+        (tmp_path / name).mkdir()
+    Image.new("I;16", (64, 64)).save(tmp_path / "images/a.png")
+    (tmp_path / "labelTxt/a.txt").write_text("imagesource:GoogleEarth\ngsd:0.25\n1 1 9 1 9 5 1 5 ship 0\n")
+    from labelstudio_lite.workflows.prelabel import _pictures
+
+    for place in (tmp_path, tmp_path / "images", tmp_path / "images/a.png"):
+        assert [(image.gsd, image.bands) for image in _pictures(place)] == [(0.25, ())]
+    choose_bands(tmp_path, limits=(0, 9))
+    assert [(image.gsd, image.bands) for image in _pictures(tmp_path / "images")] == [
+        (0.25, (Bands("1 × uint16", (), (0, 9)),))
+    ]
+
+
+def test_the_model_sees_the_chosen_bands_and_remembers_them(tmp_path, warm, device, capsys, monkeypatch):
+    scene = generate_scene(3, (420, 420), 36)
+    noise = np.random.default_rng(0).integers(0, 4000, (420, 420, 3), np.uint16)
+    values = np.dstack([noise, scene.pixels[..., ::-1].astype(np.uint16) * 16])
+    for name in ("site", "next"):
+        (tmp_path / name).mkdir()
+        write_raster(tmp_path / name / "a.tif", values, metres=0.125)
+    truth = Dataset.from_images([(ImageRecord("a.tif"), Shapes.rotated(scene.corners, scene.labels))])
+
+    def score(folder, **options):
+        return compare(truth, predict(tmp_path / folder, device=device, **options)).per_class["car"]["AP50"]
+
+    assert score("site") < 0.1
+    assert cli.main(["bands", str(tmp_path / "site"), "6,5,4", "--limits", "0", "4080", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["shown"] == [6, 5, 4]
+    assert score("site") > 0.8
+    import_labels(tmp_path / "site", truth)
+    model = train(
+        tmp_path / "site", tmp_path / "m.safetensors", minutes=0.005, start="starter", device=device
+    ).model_file
+    assert read_spec(model).bands == (Bands("6 × uint16", (6, 5, 4), (0, 4080)),)
+    assert score("next", model=model) > 0.3
+    export(tmp_path / "site", tmp_path / "out", "yolo")
+    assert np.abs(np.asarray(Image.open(next((tmp_path / "out").rglob("a.png"))), int) - scene.pixels).max() <= 1
+
+
+def test_choosing_bands_names_what_is_wrong(folder, capsys):
+    with pytest.raises(InputError, match="no bands to choose"):
+        choose_bands(folder, (1,))
+    write_raster(folder / "d.tif", np.zeros((8, 8, 4), np.uint16))
+    for arguments, message in (
+        (["5"], "from 1 to 4"),
+        (["1,2"], "one band or three"),
+        (["--limits", "3", "-2"], "below"),
+    ):
+        assert cli.main(["bands", str(folder), *arguments]) == 1
+        assert message in capsys.readouterr().err
+    assert choose_bands(folder).shown == (1, 2, 3) and not list(folder.glob("*.lslite"))
