@@ -55,7 +55,7 @@ def pupil(monkeypatch):
 
         def run(self, target, progress, **job):
             if "lesson" not in job:
-                yield from (((800, 600), CAR.replace(score=0.9)) for _ in job["files"])
+                yield from (((800, 600), CAR.replace(score=0.9)) for _ in job["images"])
                 return
             state.jobs.append(job)
             while not state.ready:
