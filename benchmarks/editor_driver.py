@@ -28,7 +28,7 @@ class Driver:
         self.window: Any = next(w for w in app.topLevelWidgets() if isinstance(w, QtWidgets.QMainWindow))
         self.window.setGeometry(0, 0, 1920, 1080)
         self.canvas, self.session = self.window.canvas, self.window.session
-        self.paints, self.sharp = 0, False
+        self.paints, self._painted_sharp = 0, False
         self.samples: dict[str, list[tuple[float, float]]] = {}
         self.values: dict[str, object] = {}
         self.canvas.painted.connect(self.count_paint)
@@ -37,7 +37,13 @@ class Driver:
         """Only frames that show the picture count."""
         picture, view = self.canvas.scene.picture, self.canvas.view
         self.paints += picture is not None
-        self.sharp = picture is not None and picture.is_sharp_at(view.zoom) and self.canvas.tiles.is_sharp(view)
+        self._painted_sharp = picture is not None and self.canvas.tiles.is_sharp(view)
+
+    @property
+    def sharp(self) -> bool:
+        """Asked afresh, since a block of a large picture that arrives out of view brings no frame."""
+        picture, view = self.canvas.scene.picture, self.canvas.view
+        return self._painted_sharp and picture and picture.is_sharp_at(view.zoom) and self.canvas.tiles.is_sharp(view)
 
     def pump(self, until: Callable[[], object]) -> None:
         self.app.processEvents()

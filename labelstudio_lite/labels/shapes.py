@@ -129,10 +129,7 @@ class Shapes:
         return Shapes(*(_take(getattr(self, name), index) for name in _COLUMNS))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Shapes) and all(
-            np.array_equal(getattr(self, name), getattr(other, name), equal_nan=name in ("score", "stated"))
-            for name in _COLUMNS
-        )
+        return isinstance(other, Shapes) and all(_equal(name, self, other) for name in _COLUMNS)
 
     def __repr__(self) -> str:
         return f"<{len(self)} Shapes of {sorted(set(self.label))}>"
@@ -144,6 +141,17 @@ class Shapes:
         changed = {name: _column(name, value, len(self)) for name, value in columns.items()}
         return Shapes(**{name: getattr(self, name) for name in _COLUMNS} | changed)
 
+    def with_rows(self, rows: Ints, new: Shapes) -> Shapes:
+        """A copy with other values in some rows. It shares each column that stays the same, so that is soon told."""
+        old, columns = self[rows], {name: getattr(self, name) for name in _COLUMNS}
+        for name in _COLUMNS:
+            if not _equal(name, old, new):
+                columns[name] = _patched(columns[name], rows, getattr(new, name))
+        result = Shapes(**columns)
+        result.__dict__["_sides"] = sides = _patched(self._sides, (slice(None), rows), new._sides)
+        result.__dict__["bounds"] = sides.T
+        return result
+
     @cached_property
     def bounds(self) -> Floats:
         """(N, 4) left, top, right, bottom."""
@@ -153,6 +161,12 @@ class Shapes:
     def _sides(self) -> Floats:
         """`bounds` laid out for scanning."""
         return np.ascontiguousarray(self.bounds.T)
+
+    @cached_property
+    def extent(self) -> Floats:
+        """The longer side of each row's bounds."""
+        left, top, right, bottom = self._sides
+        return np.maximum(right - left, bottom - top)
 
     @cached_property
     def geometry(self) -> Objects:
@@ -262,6 +276,17 @@ _ROW_SHAPES = {"corners": (4, 2), "stated": (5,)}
 def _column(name: str, value: Any, count: int) -> NDArray[Any]:
     """A read-only column. One value for all rows is stored once."""
     return np.broadcast_to(np.asarray(value, dtype=_TYPES[name]), (count, *_ROW_SHAPES.get(name, ())))
+
+
+def _equal(name: str, one: Shapes, other: Shapes) -> bool:
+    return np.array_equal(getattr(one, name), getattr(other, name), equal_nan=name in ("score", "stated"))
+
+
+def _patched(column: NDArray[Any], place: Any, values: NDArray[Any]) -> NDArray[Any]:
+    result = np.array(column, order="C")
+    result[place] = values
+    result.flags.writeable = False
+    return result
 
 
 def _take(column: NDArray[Any], index: Ints) -> NDArray[Any]:

@@ -129,7 +129,8 @@ class Canvas(QWidget):
         if fullest and not 0.5 < fullest.typical_size / min(scene.typical_size, 1e9) < 2:
             scene.typical_size = fullest.typical_size
             self.redraw()
-        margin = (names.MAX_WIDTH, names.HEIGHT + 3) if scene.look.names else (PAD, PAD)
+        named = scene.look.names and names.may_change(list(scene.layers.values()), bounds, self.view.scale)
+        margin = (names.MAX_WIDTH, names.HEIGHT + 3) if named else (PAD, PAD)
         self.tiles.outdate(bounds, (margin[0] * ratio, margin[1] * ratio))
         self.update(self.view.rect_around(bounds, max(margin)))
         self.update_live()
@@ -219,10 +220,13 @@ class Canvas(QWidget):
     def _styled(self, id: int) -> Styled:
         session, look = self.session, self.scene.look
         shapes, key = session.desk.shown[id], (session.project.classes, look.by_instance)
-        if id not in self._defaults or self._defaults[id][1].shapes is not shapes or self._defaults[id][0] != key:
+        made_for, styled = self._defaults.get(id, (None, None))
+        if not (styled and made_for == key and styled.suits(shapes)):
             role = "labels" if id == session.desk.target else session.project.layers[id].role
-            self._defaults[id] = key, styles.default_style(shapes, role, session.project.classes, look)
-        styled = self._defaults[id][1]
+            styled = styles.default_style(shapes, role, session.project.classes, look)
+        elif styled.shapes is not shapes:
+            styled = replace(styled, shapes=shapes)
+        self._defaults[id] = key, styled
         if self.stylist:
             styled = self.stylist(id, styled)
         preview, selection = session.tool.preview, session.desk.selection

@@ -46,6 +46,16 @@ def tag(text: str, color: int, ratio: float, max_width: int = MAX_WIDTH) -> QIma
     return image
 
 
+def may_change(layers: Sequence[Styled], bounds: Floats, scale: float) -> bool:
+    """Whether any shape among or near these (N, 4) bounds is large enough for a name."""
+    reach = np.array([MAX_WIDTH, 2 * HEIGHT]) / scale
+    area = np.r_[bounds[:, :2].min(axis=0) - reach, bounds[:, 2:].max(axis=0) + reach]
+    least = LEAST_SHAPE / scale
+    if (bounds[:, 2:] - bounds[:, :2]).max() >= least:
+        return True
+    return any((layer.shapes.within(area) & (layer.shapes.extent >= least)).any() for layer in layers)
+
+
 def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom: float, ratio: float) -> None:
     """A name has room if it is about as narrow as its shape and covers no other, except one that surrounds its own.
 
@@ -53,10 +63,11 @@ def paint_names(painter: QPainter, layers: Sequence[Styled], area: Floats, zoom:
     """
     overhang, height = OVERHANG * ratio / zoom, (HEIGHT + 2) * ratio / zoom
     for level, layer in enumerate(layers):
-        rows = np.flatnonzero(layer.shapes.within(area + (-overhang, 0, overhang, height)))
+        if not (large := layer.shapes.extent >= LEAST_SHAPE * ratio / zoom).any():
+            continue
+        rows = np.flatnonzero(large & layer.shapes.within(area + (-overhang, 0, overhang, height)))
         bounds = layer.shapes.bounds[rows] * zoom
-        large = np.maximum(*(bounds[:, 2:] - bounds[:, :2]).T) >= LEAST_SHAPE * ratio
-        large &= (bounds[:, 1] >= area[1] * zoom) & (layer.color[rows] != HIDDEN)
+        large = (bounds[:, 1] >= area[1] * zoom) & (layer.color[rows] != HIDDEN)
         if not 0 < large.sum() <= MOST_NEAR:
             continue
         rows, bounds = rows[large], bounds[large]

@@ -20,6 +20,8 @@ PAD = 6
 BOLD_FROM = 22
 """Lines are thin where the typical shape is fewer widget pixels across than this."""
 HEADING_FROM = 30
+DOT_UNDER = 3
+"""A shape that is fewer device pixels across than this is one pixel, so that a crowd does not hide the picture."""
 
 
 @dataclass
@@ -91,7 +93,10 @@ class Scene:
         with QPainter(lines) as pen:
             pen.setRenderHint(QPainter.RenderHint.Antialiasing)
             pen.translate(-rect.left() - (width - 1) / 2, -rect.top() - (width - 1) / 2)
-            for layer, rows in near:
+            for layer, everything in near:
+                tiny = layer.shapes.extent[everything] * zoom < DOT_UNDER
+                _paint_dots(lines, rect, layer, everything[tiny], zoom)
+                rows = everything[~tiny]
                 shapes, kind = layer.shapes, layer.shapes.kind[rows]
                 corners, drawn = shapes.corners.take(rows, axis=0) * zoom, kind == Kind.POLYGON
                 boxes = self._with_heading(corners, kind) if bold else corners.take(CLOSED, axis=1)
@@ -119,6 +124,13 @@ def thin_pen(color: QColor, stroke: Stroke, stretch: float) -> QPen:
     if DASHES[stroke]:
         pen.setDashPattern([max(1, round(length * stretch)) for length in DASHES[stroke]])
     return pen
+
+
+def _paint_dots(image: QImage, rect: QRect, layer: Styled, rows: Ints, zoom: float) -> None:
+    left, top, right, bottom = layer.shapes.bounds[rows].T * (zoom / 2)
+    x, y = np.floor(left + right).astype(int) - rect.left(), np.floor(top + bottom).astype(int) - rect.top()
+    inside = (x >= 0) & (y >= 0) & (x < rect.width()) & (y < rect.height())
+    pixels_of(image).view("<u4")[y[inside], x[inside], 0] = layer.color[rows[inside]] | 0xFF000000
 
 
 def _groups(layer: Styled, rows: Ints) -> Iterator[tuple[QColor, Stroke, Bools]]:

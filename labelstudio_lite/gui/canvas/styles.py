@@ -52,8 +52,12 @@ class Styled:
 
     @cached_property
     def typical_size(self) -> float:
-        bounds = self.shapes.bounds[:: max(1, len(self.shapes) // 200)]
-        return float(np.median((bounds[:, 2:] - bounds[:, :2]).max(axis=1))) if len(bounds) else np.inf
+        sample = self.shapes.extent[:: max(1, len(self.shapes) // 200)]
+        return float(np.median(sample)) if len(sample) else np.inf
+
+    def suits(self, shapes: Shapes) -> bool:
+        """Whether `default_style` would give them these colours, as it does after shapes have only been moved."""
+        return all(getattr(self.shapes, name) is getattr(shapes, name) for name in ("id", "label", "flags"))
 
     def recoloured(self, ids: Ints, color: int) -> Styled:
         colors = self.color.astype(np.int64)
@@ -81,14 +85,16 @@ def differences(old: Styled | None, new: Styled | None) -> Floats:
     if old is None or new is None or not len(old.shapes) or not len(new.shapes):
         return np.concatenate([styled.shapes.bounds for styled in (old, new) if styled])
     a, b = old.shapes, new.shapes
-    if a is b:
-        return a.bounds[(old.color != new.color) | (old.stroke != new.stroke)]
-    at = np.arange(len(a)) if np.array_equal(a.id, b.id) else np.searchsorted(a.id, b.id).clip(max=len(a) - 1)
-    same = (a.id[at] == b.id) & (old.color[at] == new.color) & (old.stroke[at] == new.stroke)
-    same &= (a.flags[at] == b.flags) & (a.kind[at] == b.kind) & (a.label[at] == b.label)
-    same[np.flatnonzero(a.corners.take(at, axis=0) != b.corners) // 8] = False
-    drawn = np.flatnonzero(same & (b.kind == Kind.POLYGON))
-    same[drawn] = list(map(operator.is_, a.outline[at[drawn]], b.outline[drawn]))
-    gone = np.ones(len(a), dtype=bool)
-    gone[at[same]] = False
-    return np.concatenate([a.bounds[gone], b.bounds[~same]])
+    aligned = a.id is b.id or np.array_equal(a.id, b.id)
+    at = slice(None) if aligned else np.searchsorted(a.id, b.id).clip(max=len(a) - 1)
+    pairs = [(getattr(a, name), getattr(b, name)) for name in ("id", "flags", "kind", "label", "corners")]
+    same = np.ones(len(b), dtype=bool)
+    for before, after in (*pairs, (old.color, new.color), (old.stroke, new.stroke)):
+        if before is not after:
+            same[np.flatnonzero(before[at] != after) // (after.size // len(after))] = False
+    if a.outline is not b.outline:
+        drawn = np.flatnonzero(same & (b.kind == Kind.POLYGON))
+        same[drawn] = list(map(operator.is_, a.outline[at][drawn], b.outline[drawn]))
+    changed = np.flatnonzero(~same)
+    gone = changed if isinstance(at, slice) else np.delete(np.arange(len(a)), at[same])
+    return np.concatenate([a.bounds[gone], b.bounds[changed]])

@@ -262,7 +262,9 @@ def _changed(table: Shapes, change: ShapeChange) -> Shapes | None:
         np.setdiff1d(table.rows_of(change.after.id), gone, assume_unique=True)
     ):
         return None
-    both = Shapes.concat([table, change.after])
+    if np.array_equal(table.id[gone], (after := change.after.by_id()).id):
+        return table.with_rows(gone, after)
+    both = Shapes.concat([table, after])
     rows = np.delete(np.arange(len(both)), gone)
     return both[rows[np.argsort(both.id[rows], kind="stable")]]
 
