@@ -1,13 +1,14 @@
 """Small building blocks. All of them show text as it is, never as markup."""
 
 import html
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -55,6 +56,49 @@ class Line(QWidget):
             painter.setPen(QColor(theme.colors[self._color]))
             shown = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width())
             painter.drawText(self.rect(), self._align, shown)
+
+
+class Choice(QComboBox):
+    """A drop-down of values. It never widens a panel, and the wheel scrolls the panel instead of changing it."""
+
+    def __init__(
+        self,
+        options: Mapping[Any, str] | None = None,
+        chosen: object = None,
+        *,
+        name: str = "",
+        picked: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`picked` hears only of what a person chooses."""
+        super().__init__(minimumContentsLength=3, maxVisibleItems=20, toolTip=name, accessibleName=name)
+        self.options: dict[Any, str] = {}
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.activated.connect(lambda _: picked())
+        self.offer(options or {}, chosen)
+
+    @property
+    def value(self) -> Any:
+        """As it was offered: `currentData` would turn a tuple into a list."""
+        return list(self.options)[self.currentIndex()] if self.options else self.currentData()
+
+    def offer(self, options: Mapping[Any, str], value: Any = ...) -> None:
+        """Without a value, the one that is chosen stays so."""
+        wanted = self.value if value is ... else value
+        if list(options.items()) != list(self.options.items()):
+            self.options = dict(options)
+            self.clear()
+            for each, text in options.items():
+                self.addItem(text, each)
+            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        self.choose(wanted)
+
+    def choose(self, value: object) -> None:
+        """The first, if there is no such value."""
+        self.setCurrentIndex(list(self.options).index(value) if value in self.options else max(0, self.findData(value)))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
 
 def button(text: str, run: Callable[[], object], *, icon: str = "", primary: bool = False) -> QPushButton:

@@ -12,8 +12,9 @@ from labelstudio_lite.formats import WRITERS
 from labelstudio_lite.formats.exporting.options import Account
 from labelstudio_lite.formats.exporting.output import WouldReplace
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.dataset.dialogs import Dialog, choice, report_box, spin
+from labelstudio_lite.gui.dataset.dialogs import Dialog, report_box, spin
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels import Kind
 from labelstudio_lite.labels.layers import LABELS, Stage
 from labelstudio_lite.workflows.convert import export
@@ -37,16 +38,16 @@ class ExportDialog(Dialog):
         kinds = project.shapes(session.image).kind if session.image else ()
         likely = _LIKELY[Kind(max(kinds))] if len(kinds) else "coco"
         titles = {name: writer.title for name, writer in WRITERS.items()}
-        self.format = choice(titles, session.settings.get("export-format", likely))
-        self.layer = choice({id: layer.name for id, layer in project.layers.items()}, LABELS)
-        self.dest, self.pictures = QLineEdit(), choice(_PICTURES)
+        self.format = Choice(titles, session.settings.get("export-format", likely))
+        self.layer = Choice({id: layer.name for id, layer in project.layers.items()}, LABELS)
+        self.dest, self.pictures = QLineEdit(), Choice(_PICTURES)
         self.unfinished = QCheckBox("Include images that are not marked done")
-        self.split, self.split_by = choice(_SPLITS), choice(_GROUPS)
+        self.split, self.split_by = Choice(_SPLITS), Choice(_GROUPS)
         self.val, self.test = spin(0, 50, 20, "val ", " %"), spin(0, 45, 0, "test ", " %")
         self.seed = spin(0, 9999, 0, "seed ")
         self.tiled, self.tile = QCheckBox("Cut the pictures into tiles"), spin(64, 16384, 1024, "size ", " px")
         self.overlap, self.visible = spin(0, 921, 200, "overlap ", " px"), spin(0, 100, 30, "keep from ", " % visible")
-        self.angle, self.hint = choice(_ANGLES), widgets.label("", "muted", wrap=True)
+        self.angle, self.hint = Choice(_ANGLES), widgets.label("", "muted", wrap=True)
         self._shares = widgets.holding(widgets.row(self.val, self.test, self.seed))
         self._tiles = widgets.holding(widgets.row(self.tile, self.overlap, self.visible))
         for title, field in (

@@ -8,8 +8,9 @@ from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.model.assist import Assistant
 from labelstudio_lite.gui.model.assist_marks import Marks
-from labelstudio_lite.gui.model.options import Choice, Section
+from labelstudio_lite.gui.model.options import Section
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels import Kind
 from labelstudio_lite.models.sam.client import DEFAULT_MODEL
 from labelstudio_lite.progress import Progress

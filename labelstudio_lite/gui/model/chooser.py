@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.model.options import Choice
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.models import catalog
 from labelstudio_lite.workflows import teach
 

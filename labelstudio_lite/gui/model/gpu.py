@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QProgressBar, QRadioButton, QWidget
 
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.dataset.dialogs import Dialog, choice
+from labelstudio_lite.gui.dataset.dialogs import Dialog
 from labelstudio_lite.gui.jobs import Job, Jobs
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.models.gpu.environment import size_text
@@ -21,7 +21,7 @@ class GpuDialog(Dialog):
         super().__init__(parent, "Enable GPU")
         self._enable = enable
         self.download, self.offline = QRadioButton("Download"), QRadioButton("From a folder")
-        self.backend = choice(BACKENDS)
+        self.backend = widgets.Choice(BACKENDS)
         self.folder = QLineEdit(placeholderText="Wheels of torch and torchvision, for use offline")
         for radio in (self.download, self.offline):  # level with their fields
             radio.setMinimumHeight(self.backend.sizeHint().height())

@@ -3,32 +3,15 @@
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QToolButton, QWidget
+from PySide6.QtWidgets import QFormLayout, QLineEdit, QToolButton, QWidget
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.gui import theme, widgets
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.models import catalog
 from labelstudio_lite.models.detector import ModelChoice, Settings, listed, listed_numbers
 
 AUTOMATIC = "Automatic"
-
-
-class Choice(QComboBox):
-    """It never widens the panel, and the wheel scrolls the panel instead of changing it."""
-
-    def __init__(self, choices: dict[str, str] | None = None) -> None:
-        super().__init__(minimumContentsLength=8)
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for value, text in (choices or {}).items():
-            self.addItem(text, value)
-
-    def choose(self, value: str) -> None:
-        self.setCurrentIndex(max(0, self.findData(value)))
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()
 
 
 class Section(QWidget):

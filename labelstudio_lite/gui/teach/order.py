@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.jobs import Job
-from labelstudio_lite.gui.model.options import Choice
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels.layers import Layer
 from labelstudio_lite.workflows.prelabel_project import least_sure_first
 

@@ -12,10 +12,10 @@ from labelstudio_lite.errors import InputError
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.jobs import Job
-from labelstudio_lite.gui.model.options import Choice
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.teach.curves import Curve, clock
 from labelstudio_lite.gui.teach.steps import FirstSteps, NextSteps, set_primary
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows import teach
