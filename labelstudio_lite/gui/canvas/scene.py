@@ -21,7 +21,8 @@ BOLD_FROM = 22
 """Lines are thin where the typical shape is fewer widget pixels across than this."""
 HEADING_FROM = 30
 DOT_UNDER = 3
-"""A shape that is fewer device pixels across than this is one pixel, so that a crowd does not hide the picture."""
+"""A shape that is fewer device pixels across than this is drawn as a dot."""
+CROWD = 30_000
 
 
 @dataclass
@@ -95,7 +96,8 @@ class Scene:
             pen.translate(-rect.left() - (width - 1) / 2, -rect.top() - (width - 1) / 2)
             for layer, everything in near:
                 tiny = layer.shapes.extent[everything] * zoom < DOT_UNDER
-                _paint_dots(lines, rect, layer, everything[tiny], zoom)
+                if tiny.any():
+                    _paint_dots(lines, rect, layer, everything[tiny], zoom)
                 rows = everything[~tiny]
                 shapes, kind = layer.shapes, layer.shapes.kind[rows]
                 corners, drawn = shapes.corners.take(rows, axis=0) * zoom, kind == Kind.POLYGON
@@ -127,10 +129,14 @@ def thin_pen(color: QColor, stroke: Stroke, stretch: float) -> QPen:
 
 
 def _paint_dots(image: QImage, rect: QRect, layer: Styled, rows: Ints, zoom: float) -> None:
+    """A few must stand out, and a crowd must not hide the picture."""
+    side = 1 if len(layer.shapes) > CROWD else 2
     left, top, right, bottom = layer.shapes.bounds[rows].T * (zoom / 2)
     x, y = np.floor(left + right).astype(int) - rect.left(), np.floor(top + bottom).astype(int) - rect.top()
-    inside = (x >= 0) & (y >= 0) & (x < rect.width()) & (y < rect.height())
-    pixels_of(image).view("<u4")[y[inside], x[inside], 0] = layer.color[rows[inside]] | 0xFF000000
+    inside = (x >= 0) & (y >= 0) & (x + side <= rect.width()) & (y + side <= rect.height())
+    pixels, colors = pixels_of(image).view("<u4")[..., 0], layer.color[rows[inside]] | 0xFF000000
+    for down, across in np.ndindex(side, side):
+        pixels[y[inside] + down, x[inside] + across] = colors
 
 
 def _groups(layer: Styled, rows: Ints) -> Iterator[tuple[QColor, Stroke, Bools]]:
