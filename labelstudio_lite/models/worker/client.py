@@ -14,7 +14,7 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import IO, Any, Self
 
-from labelstudio_lite.errors import Error
+from labelstudio_lite.failures import Unexpected
 from labelstudio_lite.models.errors import Unavailable, WorkerDied
 from labelstudio_lite.models.gpu import card, environment
 from labelstudio_lite.models.worker import server
@@ -108,7 +108,9 @@ class Worker:
         closed = self._process is not process
         self.close()  # after an unforeseen failure, CUDA or a half-imported torch may be in any state
         if kind == "failed":
-            raise Error(f"The model failed: {content}")
+            failure = Unexpected(f"The model failed: {content[0]}")
+            failure.add_note(content[1])
+            raise failure
         if kind == "died":
             raise WorkerDied(f"the model process ended unexpectedly ({content})")
         if packages and self._follows_gpu and not closed:  # the program's own PyTorch may still work

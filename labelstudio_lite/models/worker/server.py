@@ -84,7 +84,8 @@ def main() -> None:
             send(replies, ("error", error))
         except Exception as error:
             traceback.print_exc()
-            send(replies, (stage, f"{type(error).__name__}: {error}"))
+            cause = f"{type(error).__name__}: {error}"
+            send(replies, (stage, (cause, traceback.format_exc()) if stage == "failed" else cause))
 
 
 if __name__ == "__main__":
