@@ -26,6 +26,8 @@ Statement = tuple[str, Sequence[Row]]
 SHAPE_COLUMNS = "id, kind, label, corners, outline, score, flags, origin, run, stated, attributes"
 _UNSTATED = np.full(5, np.nan, dtype="<f8").tobytes()
 _FAR = 1e30
+_LAST = 2**31
+"""The position of every new class. Classes of one position are in the order in which they were added."""
 
 # A row is deleted only if it is still what this process saw. Where another process has changed it, that version is
 # moved to a new id to make room for ours, and so both survive.
@@ -72,9 +74,9 @@ def _class_statements(change: ClassChange) -> Iterator[Statement]:
         yield "UPDATE OR REPLACE classes SET name = ? WHERE name = ?", [(new.name, old.name)]
     if new:
         yield (
-            """INSERT INTO classes VALUES (?1, ?2, ?3, ?4, ?5, (SELECT coalesce(max(position) + 1, 0) FROM classes))
+            """INSERT INTO classes VALUES (?1, ?2, ?3, ?4, ?5, ?6)
             ON CONFLICT (name) DO UPDATE SET color = ?2, source_id = ?3, hidden = ?4, locked = ?5""",
-            [(new.name, new.color, new.source_id, new.hidden, new.locked)],
+            [(new.name, new.color, new.source_id, new.hidden, new.locked, _LAST)],
         )
     elif old:
         yield (
