@@ -77,11 +77,12 @@ def locate(written: str, bases: Iterable[Path]) -> Path | None:
 
     A folder of pictures counts as there if its labels are.
     """
-    parts = [] if is_remote(written) else written.replace("\\", "/").split("/")
+    parts = [] if is_remote(written) else re.split(r"[/\\]+", written)
     for start in range(len(parts))[-MAX_DEPTH:]:
         for base in bases:
             path = Path(os.path.normpath(base / "/".join(parts[start:])))
-            if any(map(os.path.exists, (path, *label_folders(path)))):
+            # The top of a drive is always there, and all of it would be searched.
+            if (path.name or path == base) and any(map(os.path.exists, (path, *label_folders(path)))):
                 return path
     return None
 

@@ -46,7 +46,7 @@ def _scan(file: BinaryIO) -> Header | None:
 
 def _orientation(exif: bytes) -> int:
     """0 where there is none."""
-    order = {b"II": "<", b"MM": ">"}[exif[:2]]
+    order = {b"II*\0": "<", b"MM\0*": ">"}[exif[:4]]
     (start,) = struct.unpack_from(f"{order}I", exif, 4)
     (count,) = struct.unpack_from(f"{order}H", exif, start)
     for tag, kind, values, value in struct.iter_unpack(f"{order}HHIH2x", exif[start + 2 : start + 2 + 12 * count]):

@@ -13,7 +13,10 @@ from hotcoco import mask as rle
 from PIL import Image
 
 from labelstudio_lite import InputError, import_labels, load
+from labelstudio_lite.formats.manifests import locate
 from labelstudio_lite.geometry import masks
+from labelstudio_lite.imagery import read_header
+from labelstudio_lite.imagery.jpeg import quick_header
 
 ROW = {"labels/a.txt": "0 0.5 0.5 0.1 0.1\n"}
 
@@ -60,6 +63,11 @@ def test_odd_data_yaml_still_names_the_classes(tree, text, names):
     assert load(tree(ROW | {"data.yaml": text})).class_names == names
 
 
+@pytest.mark.parametrize("written", ["C:\\\\data\\\\train\\\\", "/content/train//", "/"])
+def test_a_path_from_another_machine_never_stands_for_the_whole_drive(tmp_path, written):
+    assert locate(written, [tmp_path]) == tmp_path
+
+
 def test_many_categories_that_share_names(tree):
     categories = [{"id": key, "name": f"class {key // 2}"} for key in range(40_000)]
     dataset = load(tree({"a.json": coco(categories=categories)}))
@@ -99,3 +107,10 @@ def test_a_project_with_an_impossible_value_is_called_damaged(tree, change):
         database.execute(f"UPDATE {change}")
     with pytest.raises(InputError, match="damaged"):
         load(folder)
+
+
+def test_labels_and_pixels_agree_on_the_orientation_of_damaged_exif(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("L", (20, 10)).save(file := tmp_path / "a.jpg", exif=exif.tobytes().replace(b"MM\0*", b"MM\0\7"))
+    assert quick_header(file) == read_header(file)
