@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from labelstudio_lite.geometry.arrays import Floats
-from labelstudio_lite.labels import Kind, Shapes
+from labelstudio_lite.labels import ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.edits import (
     Change,
     ClassChange,
@@ -62,7 +62,8 @@ def statements(change: Change) -> Iterator[Statement]:
             yield f"DELETE FROM layers WHERE id = ?1 AND {unused}", [(old.id,)]
         case ImageChange(_, record) if record:
             row = (record.name, *map(int, record.size)) if record.size else (record.name, None, None)
-            yield "REPLACE INTO images VALUES (?, ?, ?, ?, ?)", [(*row, record.split, record.source_id)]
+            source_id = str(record.source_id).encode() if _too_large(record.source_id) else record.source_id
+            yield "REPLACE INTO images VALUES (?, ?, ?, ?, ?)", [(*row, record.split, source_id)]
         case ImageChange(record) if record:
             yield "DELETE FROM images WHERE name = ?", [(record.name,)]
 
@@ -76,13 +77,33 @@ def _class_statements(change: ClassChange) -> Iterator[Statement]:
         yield (
             """INSERT INTO classes VALUES (?1, ?2, ?3, ?4, ?5, ?6)
             ON CONFLICT (name) DO UPDATE SET color = ?2, source_id = ?3, hidden = ?4, locked = ?5""",
-            [(new.name, new.color, new.source_id, new.hidden, new.locked, _LAST)],
+            [
+                (
+                    new.name,
+                    new.color,
+                    None if _too_large(new.source_id) else new.source_id,
+                    new.hidden,
+                    new.locked,
+                    _LAST,
+                )
+            ],
         )
     elif old:
         yield (
             "DELETE FROM classes WHERE name = ?1 AND NOT EXISTS (SELECT 1 FROM shapes WHERE label = ?1)",
             [(old.name,)],
         )
+
+
+def record_from_row(row: Row) -> ImageRecord:
+    name, width, height, split, source_id = row
+    source_id = int(source_id) if isinstance(source_id, bytes) else source_id
+    return ImageRecord(name, (width, height) if width else None, None, split, source_id)
+
+
+def _too_large(source_id: int | str | None) -> bool:
+    """For SQLite, as a COCO id that is a hash may be. An image's is then kept as a blob of its digits."""
+    return isinstance(source_id, int) and not -(2**63) <= source_id < 2**63
 
 
 def _shape_rows(layer: int, image: str, shapes: Shapes) -> list[Row]:

@@ -71,10 +71,9 @@ class Store:
 
     def images(self) -> dict[str, ImageRecord]:
         """The images about which something is stored."""
-        return {
-            name: ImageRecord(name, (width, height) if width else None, None, split, source_id)
-            for name, width, height, split, source_id in self._query("SELECT * FROM images")
-        }
+        found = self._query("SELECT * FROM images")
+        with self._decoding():
+            return {row[0]: rows.record_from_row(row) for row in found}
 
     def statuses(self, layer: int, image: str | None = None) -> dict[str, Status]:
         sql = "SELECT image, stage, areas FROM statuses WHERE layer = ?"

@@ -75,6 +75,14 @@ def test_many_categories_that_share_names(tree):
     assert dataset.per_class() == {"class 0": 1}
 
 
+def test_coco_ids_that_are_hashes_can_be_imported(tree):
+    folder, key = tree({"a.png": (9, 9)}), 2**64 - 1
+    text = coco({"image_id": key, "category_id": key}, {"id": key}, [{"id": key, "name": "car"}])
+    import_labels(folder, tree({"a.json": text}, "labels"))
+    dataset = load(folder)
+    assert (dataset.images[0].source_id, dataset.per_class()) == (key, {"car": 1})
+
+
 def test_a_hole_is_rasterised_without_the_pixels_of_the_whole_mosaic():
     ring = shapely.box(100, 100, 130, 130).difference(shapely.box(110, 110, 120, 120))
     assert rle.area(masks.rasterise(ring, 46_000, 46_000)) == 800
