@@ -16,7 +16,7 @@ class InputError(Error):
 
     def __str__(self) -> str:
         place = "" if self.line is None else f", line {self.line}"
-        return f"{self.path}{place}: {self.cause}"
+        return f"{self.path}{place}: {' '.join(self.cause.splitlines())}"
 
 
 class Cancelled(Error):

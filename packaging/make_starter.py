@@ -62,7 +62,9 @@ class RealCars:
         if random.random() < 0.4:
             return result
         hue = random.choice([0, 0, 215, 225, random.uniform(0, 360)])
-        paint = cv2.cvtColor(np.float32([[[hue, random.uniform(0, 0.95), random.uniform(0.35, 1)]]]), cv2.COLOR_HSV2RGB)
+        paint = cv2.cvtColor(
+            np.array([[[hue, random.uniform(0, 0.95), random.uniform(0.35, 1)]]], "f4"), cv2.COLOR_HSV2RGB
+        )
         pale = ((result.mean(axis=2, keepdims=True) - 70) / 90).clip(0, 1)
         return result * (1 - pale + pale * paint)
 

@@ -2,7 +2,7 @@
 
 import colorsys
 from collections.abc import Collection
-from itertools import chain, count
+from itertools import chain
 
 # Bright, and far from the greys, browns and dull greens of the ground.
 PALETTE = (
@@ -13,7 +13,9 @@ _GOLDEN_RATIO = 0.618034
 
 
 def unused_color(taken: Collection[str]) -> str:
-    return next(color for color in chain(PALETTE, map(_generated, count(len(taken)))) if color not in taken)
+    """There are only so many bright ones, so among thousands of classes some repeat."""
+    tried = chain(PALETTE, map(_generated, range(len(taken), len(taken) + 5)))
+    return next((color for color in tried if color not in taken), _generated(len(taken) + 5))
 
 
 def _generated(index: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -87,7 +88,7 @@ class Project:
         stated = (layer.details.get("gsd", {}).get(image) for layer in self.layers.values())
         record, file = self._records.get(image) or ImageRecord(image), self.folder / image
         record = replace(record, gsd=next(filter(None, stated), None), bands=self.bands)
-        if not file.is_file():
+        if not os.path.isfile(file):  # noqa: PTH113 (`Path` raises for a name that is too long)
             return record
         try:
             return replace(record, file=file, size=record.size or imagery.read_header(file).size)
