@@ -93,7 +93,8 @@ def _class_names(content: _File, rows: Annotations) -> dict[Id, str]:
     for key, name in list(names.items()):  # Roboflow lists an unused parent, often under its child's name
         plain = name.removesuffix(f" {key}")
         twin = first.get(plain, key) if plain != name else key
-        if twin != key and str(twin) not in used and names.pop(twin, None):
+        if twin != key and str(twin) not in used and twin in names:
+            del names[twin]
             names[key], first[plain] = plain, key
     return names
 
