@@ -47,6 +47,7 @@ def run(
     image_size: Annotated[str | None, Parameter(help="Such as 640x512, for labels without their pictures.")] = None,
     layer: Annotated[str | None, Parameter(help="In a project, the layer.")] = None,
     unfinished: UnfinishedOption = False,
+    min_score: Annotated[float | None, Parameter(help="Leave out predictions under this score.")] = None,
     skip_bad: SkipBadOption = False,
     json: JsonOption = False,
 ) -> None:
@@ -71,6 +72,7 @@ def run(
             image_size=None if image_size is None else _size(image_size),
             layer=layer,
             unfinished=unfinished,
+            min_score=min_score,
             skip_bad=skip_bad,
             progress=progress,
         )

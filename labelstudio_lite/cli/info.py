@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +34,7 @@ def run(
     images: ImagesOption = None,
     layer: Annotated[str | None, Parameter(help="In a project, the layer.")] = None,
     unfinished: UnfinishedOption = False,
+    min_score: Annotated[float | None, Parameter(help="The least that counts; in a run, the model's own.")] = None,
     skip_bad: SkipBadOption = False,
     json: JsonOption = False,
 ) -> None:
@@ -43,6 +45,7 @@ def run(
             images=images,
             layer=layer,
             unfinished=unfinished,
+            min_score=min_score,
             skip_bad=skip_bad,
             progress=progress,
         )
@@ -63,7 +66,11 @@ def _print(summary: Summary) -> None:
             bars = (
                 ("#" * math.ceil(_BAR * count / most)).ljust(_BAR, "\N{NO-BREAK SPACE}") for count in counts.values()
             )
-            print_table((title, "Objects", ""), zip(counts, (f"{n:,}" for n in counts.values()), bars, strict=True))
+            columns: dict[str, Iterable[str]] = {title: counts, "Objects": (f"{n:,}" for n in counts.values())}
+            if title == "Class" and summary.area_m2:
+                about = "≈ " * summary.area_estimated
+                columns["Area, m²"] = (f"{about}{summary.area_m2.get(name, 0):,.2f}" for name in counts)
+            print_table([*columns, ""], zip(*columns.values(), bars, strict=True))
     print(f"\nLikely mistakes: {len(summary.mistakes) or 'none'}")
     for kind, count in Counter(mistake.kind for mistake in summary.mistakes).items():
         print(f"  {count:,} × {kind}" + (f" (the first {_LISTED}; --json has all)" if count > _LISTED else ""))

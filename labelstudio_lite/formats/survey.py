@@ -11,6 +11,7 @@ import shapely
 from labelstudio_lite.formats.reading import unheld_of
 from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Bools, Floats
+from labelstudio_lite.imagery.ground import ground_of
 from labelstudio_lite.labels import Dataset, Kind
 from labelstudio_lite.labels.shapes import KIND_NAMES
 from labelstudio_lite.progress import Progress
@@ -40,6 +41,9 @@ class Summary:
     objects: int
     """Every entry of the files, with those in `not_held`."""
     per_class: dict[str, int]
+    area_m2: dict[str, float]
+    """The sum of each class's areas on the ground, if metres are known for every picture that has objects."""
+    area_estimated: bool
     shapes: dict[str, int]
     not_held: dict[str, int]
     """Entries that have no shape of their own here, such as points and lines."""
@@ -63,11 +67,14 @@ def survey(dataset: Dataset, progress: Progress) -> Summary:
     xywha = shapes[measured & (shapes.kind == Kind.ROTATED)].xywha
     angles = ((xywha[:, 4] + 90 * (xywha[:, 2] < xywha[:, 3])).round(6) + 90) % 180 - 90
     size_names = [f"{low}–{high}" for low, high in pairwise(SIZE_EDGES)] + [f"{SIZE_EDGES[-1]}+"]
+    areas, estimated = _areas(dataset, progress)
     return Summary(
         format=dataset.format,
         images=len(dataset.images),
         objects=len(shapes) + len(unheld),
         per_class=dict(Counter(dataset.per_class()) + Counter(label for _, label in unheld)),
+        area_m2=areas,
+        area_estimated=estimated,
         shapes={name: count for kind, name in KIND_NAMES.items() if (count := int((shapes.kind == kind).sum()))},
         not_held=dict(Counter(kind for kind, _ in unheld)),
         pictures=sum(image.file is not None for image in dataset.images),
@@ -78,6 +85,20 @@ def survey(dataset: Dataset, progress: Progress) -> Summary:
         mistakes=list(_mistakes(dataset, progress)),
         notes=dataset.notes,
     )
+
+
+def _areas(dataset: Dataset, progress: Progress) -> tuple[dict[str, float], bool]:
+    areas, estimated = np.zeros(len(dataset.shapes)), False
+    for index in np.flatnonzero(np.diff(dataset.offsets)).tolist():
+        progress(index, len(dataset.images), "Measuring on the ground")
+        if not (image := dataset.images[index]).size and dataset.normalised:
+            return {}, False
+        if not (ground := ground_of(image)).surface:
+            return {}, False
+        areas[dataset.offsets[index] : dataset.offsets[index + 1]] = ground.surface.areas(dataset.shapes_of(index))
+        estimated |= ground.estimated
+    sums = np.bincount(dataset.shapes.label_index(dataset.class_names), np.nan_to_num(areas), len(dataset.classes))
+    return {name: float(sums[dataset.class_names.index(name)]) for name in dataset.per_class()}, estimated
 
 
 def _histogram(values: Floats, edges: tuple[int, ...], names: list[str]) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """What the worker is asked to do. Each job is a generator, and its module is imported only there."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -53,9 +53,14 @@ def preview(choice: ModelChoice, progress: Progress) -> Iterator[ModelInfo | str
 
 
 def detect(
-    choice: ModelChoice, settings: Settings, images: Sequence[ImageRecord], region: Region | None, progress: Progress
-) -> Iterator[tuple[tuple[int, int], Shapes] | InputError]:
-    """For each image in turn, its size and detections, or why it cannot be read."""
+    choice: ModelChoice,
+    settings: Settings,
+    images: Sequence[ImageRecord],
+    region: Region | None,
+    progress: Progress,
+    begun: Mapping[str, float] | None = None,
+) -> Iterator[tuple[tuple[int, int], Shapes, float] | InputError]:
+    """For each image in turn, its size with each of `tiling.strips`, or why it cannot be read."""
     detector = load(choice, progress)
     images = [replace(image, bands=image.bands + detector.info.bands) for image in images]
     with ThreadPoolExecutor(1) as decoder:
@@ -67,7 +72,9 @@ def detect(
             try:
                 picture = current.result() or imagery.open_picture(image, progress)
                 resolution = ground.resolution(image) if detector.info.resolution else None
-                yield picture.size, tiling.detect(detector, picture, settings, region, progress, resolution)
+                top = None if begun is None else begun.get(image.name, 0)
+                for strip in tiling.strips(detector, picture, settings, region, progress, resolution, top):
+                    yield picture.size, *strip
             except InputError as error:
                 yield error
 

@@ -1,4 +1,4 @@
-"""The finished pictures of a batch, kept in the cache so that the same command resumes where it stopped."""
+"""The finished pictures and strips of a batch, kept in the cache so that the same command resumes where it stopped."""
 
 import hashlib
 import pickle
@@ -17,9 +17,12 @@ class Journal:
     def __init__(self, recipe: Recipe, batch: object) -> None:
         identity = ascii((__version__, recipe, catalog.version_of(recipe.choice.name), batch))
         self.file = paths.cache_dir() / "batches" / hashlib.sha256(identity.encode()).hexdigest()[:32]
-        self._finished = dict(self._entries())
+        self._finished: dict[object, Found] = {}
+        for stamp, found in self._entries():
+            self._finished[stamp] = found.after(self._finished.get(stamp))
 
     def get(self, image: ImageRecord) -> Found | None:
+        """Of a large picture, this may be only the upper part."""
         return self._finished.get(_stamp(image))
 
     def add(self, found: Found) -> None:

@@ -1,5 +1,6 @@
 """Running a model over many pictures from outside the worker, whatever happens to the worker."""
 
+import math
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
@@ -37,6 +38,18 @@ class Found:
     shapes: Shapes | None
     """None if the picture was skipped."""
     note: str = ""
+    rows: tuple[float, float] = (0, math.inf)
+    """The top and bottom of the strip of the picture that this is for."""
+
+    @property
+    def last(self) -> bool:
+        return self.rows[1] == math.inf
+
+    def after(self, above: "Found | None") -> "Found":
+        """Joined to what was found above this strip."""
+        if above is None or above.shapes is None or self.shapes is None or not self.rows[0]:
+            return self
+        return Found(self.image, Shapes.concat([above.shapes, self.shapes]), self.note or above.note, (0, self.rows[1]))
 
 
 def machine(worker: Worker, progress: Progress = silent) -> dict[str, str]:
@@ -88,10 +101,15 @@ def detect_images(
     images: Sequence[ImageRecord],
     region: Region | None = None,
     progress: Progress = silent,
+    begun: Mapping[str, float] | None = None,
 ) -> Generator[Found]:
-    """What is found in each picture, as it is finished. A picture that kills the worker twice is skipped."""
+    """What is found in each picture, as it is finished. A picture that kills the worker twice is skipped.
+
+    With `begun`, a large picture comes in strips, from the y that it gives for the picture's name or else from the top.
+    """
     yield from (Found(image, None, f"{image.name}: the picture was not found") for image in images if not image.file)
     waiting, deaths = deque(image for image in images if image.file), 0
+    tops = dict(begun or {})
 
     def report(done: float, total: float, text: str) -> None:
         share = done / total if total and not text else 0
@@ -103,19 +121,24 @@ def detect_images(
         sent = [image.anchored() for image in batch[: 1 if suspected else None]]
         job = {"choice": recipe.choice, "settings": recipe.settings, "images": sent, "region": region}
         try:
-            with closing(worker.run(f"{JOBS}:detect", report, **job)) as results:
+            with closing(worker.run(f"{JOBS}:detect", report, begun=None if begun is None else tops, **job)) as results:
                 for result in results:
-                    image, deaths = waiting.popleft(), 0
+                    image = waiting[0]
+                    note, deaths = f"{image.file}: the model process ended here, and was restarted" * (deaths % 2), 0
                     if isinstance(result, InputError):
-                        yield Found(image, None, str(result))
+                        yield Found(waiting.popleft(), None, str(result))
                         continue
-                    note = f"{image.file}: the model process ended here, and was restarted" if suspected else ""
-                    yield Found(replace(image, size=result[0]), _renamed(result[1], recipe.classes), note)
+                    size, shapes, bottom = result
+                    rows, tops[image.name] = (tops.get(image.name, 0), bottom), bottom
+                    found = Found(replace(image, size=size), _renamed(shapes, recipe.classes), note, rows)
+                    if found.last:
+                        waiting.popleft()
+                    yield found
         except WorkerDied as error:
             deaths += 1
             if waiting and deaths > MAX_DEATHS:
                 raise InputError(waiting[0].name, f"{error}, as it did on the pictures before") from error
-            if waiting and suspected and batch[0] is waiting[0]:
+            if waiting and deaths % 2 == 0:
                 yield Found(image := waiting.popleft(), None, f"{image.file}: {error}")
 
 

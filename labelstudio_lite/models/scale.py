@@ -28,27 +28,27 @@ def scale_for(shapes: Shapes, sizes: Mapping[str, float]) -> float:
 
 
 def search(
-    info: ModelInfo, look: Callable[[float, bool], Shapes], resolution: float | None = None, *, once: bool = False
-) -> Shapes:
-    """Detections at the scale that suits a picture. `look(scale, glance)` detects, in a sample only if `glance`.
+    info: ModelInfo, look: Callable[[float, bool], Shapes], resolution: float | None = None
+) -> tuple[float, Shapes]:
+    """The scale that suits a picture, and what it shows. `look(scale, glance)` detects, in a sample if `glance`.
 
     The picture's `resolution` gives the scale at once, if the model knows its own. What is found there can still
-    overrule it, since a photo's is only an estimate. With `once`, the whole picture is looked at a single time.
+    overrule it, since a photo's is only an estimate.
     """
     greatest = info.scales[2]
     expected = resolution / info.resolution if resolution and info.resolution else 0
     if MIN_SCALE <= expected <= MAX_SCALE:
-        chosen, greatest, shapes = expected, max(greatest, expected), look(expected, once)
+        chosen, greatest, shapes = expected, max(greatest, expected), look(expected, False)
         if _evidence(shapes, info) < CONVINCING and _differ(other := _probed(info, look, CONVINCING) or chosen, chosen):
-            chosen, shapes = other, look(other, once)
+            chosen, shapes = other, look(other, False)
     else:
-        shapes = look(chosen := _probed(info, look, 0) or info.scales[1], once)
+        shapes = look(chosen := _probed(info, look, 0) or info.scales[1], False)
     if len(sure := _sure(shapes, info)) >= 3 and _differ(
         better := min(scale_for(sure, info.sizes), greatest * 1.5), chosen
     ):
-        tried = [(chosen, shapes), (better, look(better, once))]
+        tried = [(chosen, shapes), (better, look(better, False))]
         chosen, shapes = max(tried, key=lambda pair: _sure(pair[1], info).score.sum())
-    return look(chosen, False) if once else shapes
+    return chosen, shapes
 
 
 def _probed(info: ModelInfo, look: Callable[[float, bool], Shapes], needed: float) -> float | None:

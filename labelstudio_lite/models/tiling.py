@@ -1,6 +1,8 @@
 """Detecting on one picture of any size: choose its scale, cut it into tiles, and merge what they show."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -19,6 +21,8 @@ GLANCE_TILE, GLANCE_TILES, GLANCE_CANDIDATES = 448, 6, 400
 SAMPLED_PIXELS = 100_000_000
 """A larger picture is gone over only once, so its scale is settled on samples."""
 MOSTLY = 0.9
+Strip = tuple[Shapes, float]
+"""The objects down to some y, which for the last strip is infinite."""
 
 
 def detect(
@@ -33,8 +37,21 @@ def detect(
 
     `resolution` is the metres of ground to a pixel, if known.
     """
-    picture = picture.loaded() if isinstance(picture, Picture) else InMemory(picture)
-    settings, info = settings or Settings(), detector.info
+    [(shapes, _)] = strips(detector, picture, settings or Settings(), region, progress, resolution)
+    return shapes
+
+
+def strips(
+    detector: Detector,
+    picture: Picture | Pixels,
+    settings: Settings,
+    region: Region | None = None,
+    progress: Progress = silent,
+    resolution: float | None = None,
+    top: float | None = None,
+) -> Iterator[Strip]:
+    """As `detect`. With `top`, a large picture is done from that y down, and comes in strips as they are finished."""
+    picture, info = picture.loaded() if isinstance(picture, Picture) else InMemory(picture), detector.info
     # The search for a scale needs the likely objects, however few of them are wanted.
     least = min(settings.min_score, info.threshold) if info.sizes else settings.min_score
     request = Request(least, masks=settings.shape != "box")
@@ -42,36 +59,41 @@ def detect(
     if region:
         margin = 0.15 * max(region[2] - region[0], region[3] - region[1])  # so that objects on its edge are whole
         corners = (np.reshape(region, (2, 2)) + np.array([[-margin], [margin]])).clip(0, picture.size).round()
-        left, top, right, bottom = corners.astype(int).ravel().tolist()
-        picture, origin = picture.part((left, top, right, bottom)), np.array([left, top])
-    if not min(picture.size):
-        return Shapes.empty()
-    large = np.prod(picture.size) > SAMPLED_PIXELS
+        x0, y0, x1, y1 = corners.astype(int).ravel().tolist()
+        picture, origin = picture.part((x0, y0, x1, y1)), np.array([x0, y0])
+    large = math.prod(picture.size) > SAMPLED_PIXELS
 
-    def at(factor: float, glance: bool = False) -> Shapes:
-        if glance:
+    def tiled(factor: float) -> Iterator[Strip]:
+        return _tiled(detector, picture, factor, settings, request, progress, top if large and not region else None)
+
+    def look(factor: float, glance: bool) -> Shapes:
+        if glance or large:
             return _glance(detector, _View(picture, factor), GLANCE_TILES * (4 if large else 1), progress)
-        return _tiled(detector, picture, factor, settings, request, progress)
+        return next(tiled(factor))[0]
 
-    if settings.scale:
-        shapes = at(settings.scale)
+    found: Iterable[Strip]
+    if not min(picture.size):
+        found = [(Shapes.empty(), math.inf)]
+    elif settings.scale:
+        found = tiled(settings.scale)
     elif info.sizes:
-        shapes = scale.search(info, at, resolution, once=bool(large))
+        factor, shapes = scale.search(info, look, resolution)
+        found = tiled(factor) if large else [(shapes, math.inf)]
     elif settings.tile == 0 or (settings.tile is None and _fits(info, picture)):
         progress(0, 1, "")
         whole = _View(picture, min(1, MAX_TILE / max(picture.size)))
         pixels = whole.cut(np.array([0, 0, *whole.size]))
         [shapes] = _batch(detector, [pixels], Request(request.min_score, request.masks, own_resize=True))
-        shapes = moved(_on_data(shapes, pixels, picture.blank), 1 / whole.factor, np.zeros(2))
+        found = [(moved(_on_data(shapes, pixels, picture.blank), 1 / whole.factor, np.zeros(2)), math.inf)]
     else:
-        shapes = at(1)
-    shapes = moved(shapes[shapes.score >= settings.min_score], (1, 1), origin)
-    if region:
-        shapes = shapes[shapes.centred_in([region])]
-    shapes = shapes[np.argsort(-shapes.score, kind="stable")]
-    if settings.shape or not info.shape_by_class:
-        shapes = shapes.as_kind(Kind.named(settings.shape or info.shape))
-    return shapes.replace(id=np.arange(len(shapes)), origin=Origin.PREDICTED)
+        found = tiled(1)
+    for shapes, bottom in found:
+        kept = moved(shapes[shapes.score >= settings.min_score], (1, 1), origin)
+        kept = kept[kept.centred_in([region])] if region else kept
+        kept = kept[np.argsort(-kept.score, kind="stable")]
+        if settings.shape or not info.shape_by_class:
+            kept = kept.as_kind(Kind.named(settings.shape or info.shape))
+        yield kept.replace(id=np.arange(len(kept)), origin=Origin.PREDICTED), bottom
 
 
 def windows(size: tuple[int, int], tile: int, overlap: float, fitted: bool, most: float = MAX_TILES) -> Ints:
@@ -103,13 +125,19 @@ def _fits(info: ModelInfo, picture: Picture) -> bool:
 
 
 def _tiled(
-    detector: Detector, picture: Picture, factor: float, settings: Settings, request: Request, progress: Progress
-) -> Shapes:
+    detector: Detector,
+    picture: Picture,
+    factor: float,
+    settings: Settings,
+    request: Request,
+    progress: Progress,
+    top: float | None,
+) -> Iterator[Strip]:
+    """A strip for each row of tiles below `top`, or without it one for the whole picture."""
     info, view = detector.info, _View(picture, factor)
     tile = info.tile if settings.tile is None else settings.tile or min(max(view.size), MAX_TILE)
     overlap = info.overlap if settings.overlap is None else settings.overlap
     places = windows(view.size, tile, overlap, fitted=settings.tile is None and not info.fixed_tile)
-    found = _run(detector, view, places, request, progress)
     overview = None
     # A model that knows objects at one size would only be misled by a smaller picture.
     if len(places) > 1 and not info.sizes:
@@ -117,8 +145,25 @@ def _tiled(
         [overview] = _run(detector, distant, np.array([[0, 0, *distant.size]]), request, silent)
         overview = moved(overview, view.factor / distant.factor, np.zeros(2))
         overview = overview[(overview.bounds[:, 2:] - overview.bounds[:, :2]).max(axis=1) > max(overlap, 0.2) * tile]
-    shapes = merging.merge(found, places.astype(float), view.size, not info.one_class_each, overview)
-    return moved(shapes, 1 / view.factor, np.zeros(2))
+    rows, zoom = np.unique(places[:, 1::2], axis=0), view.factor[1]
+    seams = [] if top is None else [y for y in ((rows[1:, 0] + rows[:-1, 1]) / 2 / zoom).tolist() if y > top]
+    found: dict[int, Shapes] = {}
+    for upper, lower in pairwise([top or -math.inf, *seams, math.inf]):
+        # With the tiles round it, so that an object on its edge is merged just as in the next strip.
+        near = np.flatnonzero((places[:, 3] > upper * zoom - tile / 2) & (places[:, 1] < lower * zoom + tile / 2))
+        new = [index for index in near.tolist() if index not in found]
+
+        def report(done: float, _: float, text: str, first: int = near[-1] + 1 - len(new)) -> None:
+            progress(first + done, len(places), text)
+
+        found |= zip(new, _run(detector, view, places[new], request, report), strict=True)
+        found = {index: found[index] for index in near.tolist()}
+        shapes = merging.merge(
+            [*found.values()], places[near].astype(float), view.size, not info.one_class_each, overview
+        )
+        shapes = moved(shapes, 1 / view.factor, np.zeros(2))
+        middle = shapes.corners[..., 1].mean(axis=1)
+        yield shapes[~(middle < upper) & ~(middle >= lower)], lower
 
 
 def _glance(detector: Detector, view: "_View", count: int, progress: Progress) -> Shapes:

@@ -18,13 +18,10 @@ from labelstudio_lite.models.running import Found, Recipe
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
-from labelstudio_lite.workflows.convert import export
+from labelstudio_lite.workflows.convert import RESULT_FORMATS, export
 from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.project.opening import project_file
 from labelstudio_lite.workflows.sources import PathArg, Source, load
-
-_RESULT_FORMATS = ("coco", "coco-results", "dota-task1", "dota-task2", "csv")
-"""Tools that read the others take each row for a label, whatever its score."""
 
 
 def predict(
@@ -64,7 +61,7 @@ def predict(
     with Worker() as worker:
         info = running.describe(worker, choice, progress)
         notes = [f"Ran {info.architecture} on {info.device}.", *(f"Assumed: {what}" for what in info.assumed)]
-        if min_score is None and dest is not None and format not in _RESULT_FORMATS:
+        if min_score is None and dest is not None and format not in RESULT_FORMATS:
             settings = Settings(info.threshold, shape, scale, tile, overlap)
             notes.append(f"Only detections from {info.threshold:g} up are written; --min-score changes that.")
         recipe = Recipe(choice, settings, running.class_map(info, rename or {}, classes))
@@ -90,12 +87,14 @@ def _resumed(
     worker: Worker, recipe: Recipe, records: list[ImageRecord], journal: Journal, notes: list[str], progress: Progress
 ) -> list[Found]:
     results = {image.name: found for image in records if (found := journal.get(image))}
-    if results:
-        notes.append(f"Resumed after {counted(len(results), 'picture')} that an earlier run had finished.")
-    waiting = [image for image in records if image.name not in results]
-    with closing(running.detect_images(worker, recipe, waiting, progress=progress)) as coming:
+    begun = {name: found.rows[1] for name, found in results.items() if not found.last}
+    if finished := len(results) - len(begun):
+        notes.append(f"Resumed after {counted(finished, 'picture')} that an earlier run had finished.")
+    notes += (f"Resumed {name} at y = {top:,.0f}, where an earlier run stopped." for name, top in begun.items())
+    waiting = [image for image in records if image.name in begun or image.name not in results]
+    with closing(running.detect_images(worker, recipe, waiting, progress=progress, begun=begun)) as coming:
         for found in coming:
-            results[found.image.name] = found
+            results[found.image.name] = found.after(results.get(found.image.name))
             if found.shapes is not None:
                 journal.add(found)
     return [results[image.name] for image in records]

@@ -1,5 +1,6 @@
 """A model's run as a layer of an open project."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -10,13 +11,12 @@ import msgspec
 import numpy as np
 
 from labelstudio_lite.geometry.arrays import Floats
-from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.bands import Bands
-from labelstudio_lite.labels.edits import Edit, StatusChange
+from labelstudio_lite.labels.edits import Change, Edit, ShapeChange, StatusChange
 from labelstudio_lite.labels.layers import Layer, Status
 from labelstudio_lite.models import catalog, running
 from labelstudio_lite.models.detector import ModelChoice, ModelInfo, Region, Settings
-from labelstudio_lite.models.running import Recipe
+from labelstudio_lite.models.running import Found, Recipe
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.workflows.project import Project, plans, review
@@ -42,7 +42,10 @@ def prelabel(
     region: Region | None = None,
     progress: Progress = silent,
 ) -> Run:
-    """Add a model's suggestions, picture by picture. The same model and settings go on in the same layer."""
+    """Add a model's suggestions by the picture, or by the strip of a large one.
+
+    The same model and settings go on in the same layer, from where they stopped.
+    """
     info = running.describe(worker, recipe.choice, progress)
     layer = _layer(project, recipe, info)
     statuses = project.statuses(layer.id) if layer.id in project.layers else {}
@@ -52,14 +55,15 @@ def prelabel(
         progress(0, 0, "Listing the pictures")
         records.append(project.record(name))
     stored = layer.id in project.layers
-    with closing(running.detect_images(worker, recipe, records, region, progress)) as results:
+    begun = None if region else {name: status.areas[0][3] for name, status in statuses.items() if status.areas}
+    with closing(running.detect_images(worker, recipe, records, region, progress, begun)) as results:
         for found in results:
             if stored and layer.id not in project.layers:
                 break  # the person has deleted the layer
             run.notes += filter(None, [found.note])
             if found.shapes is not None:
-                project.apply(_results(project, layer, found.image.name, found.shapes, region), undoable=False)
-                stored, run.finished = True, run.finished + 1
+                project.apply(_results(project, layer, found, region), undoable=False)
+                stored, run.finished = True, run.finished + found.last
                 run.likely += int((found.shapes.score >= info.threshold).sum())
     return run
 
@@ -106,15 +110,23 @@ def _details(recipe: Recipe, info: ModelInfo, bands: Sequence[Bands]) -> dict[st
     return msgspec.json.decode(msgspec.json.encode(details))  # as it comes back from the project file
 
 
-def _results(project: Project, layer: Layer, image: str, shapes: Shapes, region: Region | None) -> Edit:
-    """Suggestions that have had a verdict stay, as do those outside the region."""
+def _results(project: Project, layer: Layer, found: Found, region: Region | None) -> Edit:
+    """Suggestions that have had a verdict stay, as do those outside the region or the strip."""
+    assert found.shapes is not None and found.image.size
+    image, (top, bottom) = found.image.name, found.rows
     old = project.shapes(image, layer.id)
-    kept = old[old.has(review.REVIEWED) | (~old.centred_in([region]) if region else False)]
-    edit = plans.run_results(
-        project, layer, image, Shapes.concat([kept, shapes[~review.already_labelled(shapes, kept)]])
-    )
-    if region is None:
-        return edit
-    # A part does not finish the picture.
-    changes = (replace(c, after=c.before or Status()) if isinstance(c, StatusChange) else c for c in edit.changes)
+    stale = old.centred_in([region or (-math.inf, top or -math.inf, math.inf, bottom)]) & ~old.has(review.REVIEWED)
+    # Strips have been merged with each other already, and overlapping objects at their edges are no repeats.
+    kept = old[~stale & (old.has(review.REVIEWED) | bool(region))]
+    edit = plans.run_results(project, layer, image, found.shapes[~review.already_labelled(found.shapes, kept)])
+    changes: list[Change] = []
+    for change in edit.changes:
+        if isinstance(change, ShapeChange):
+            changes.append(replace(change, before=old[stale]))
+        elif isinstance(change, StatusChange) and region:  # a part does not finish the picture
+            changes.append(replace(change, after=change.before or Status()))
+        elif isinstance(change, StatusChange) and not found.last:
+            changes.append(replace(change, after=Status(areas=((0, 0, found.image.size[0], bottom),))))
+        else:
+            changes.append(change)
     return replace(edit, changes=tuple(changes))

@@ -37,11 +37,14 @@ class Training:
     """One for each checkpoint, on a sample of the validation pictures."""
     taught_pictures: int
     scored_pictures: int
+    in_areas: int
+    """How many objects it learnt from, if all lay in done areas and none in a whole image, or else 0."""
 
     @property
     def verdict(self) -> str:
         """What it learnt from and how it scored, for a person."""
-        learnt = f"Learnt from {counted(self.taught_pictures, 'image')}."
+        part = f"{counted(self.in_areas, 'object')} in the done areas of " if self.in_areas else ""
+        learnt = f"Learnt from {part}{counted(self.taught_pictures, 'image')}."
         if self.ap50 is None:
             return f"{learnt} There is no score, because no other finished image could be spared to test on."
         return f"{learnt} Validation AP50 {self.ap50:.3f} on {counted(self.scored_pictures, 'other image')}."
@@ -140,7 +143,9 @@ def train(
             elif held_out:
                 ap50 = _score(worker, choice, held_out, progress)
     used = [example.image for example in lesson.examples], held_out.images if held_out else ()
-    counts = (len({image.file for image in images}) for images in used)
+    counts = [len({image.file for image in images}) for images in used]
+    partly = all(image.done_areas for image in used[0])
+    counts.append(sum(len(example.objects) for example in lesson.examples) if partly else 0)
     told = tuple(dict.fromkeys(notes))
     return Training(target, lesson.spec.classes, len(losses), tuple(losses), ap50, told, tuple(scores), *counts)
 

@@ -46,12 +46,13 @@ def describe(choice, progress):
     yield Patches.info
 
 
-def detect(choice, settings, images, region, progress):
-    """Beside a picture, a `.hold` file keeps it waiting, and a `.huge` file makes it too much for the GPU."""
-    for file in (image.file for image in images):
-        while file.with_suffix(".hold").exists():
-            progress(0, 1, "")
-            time.sleep(0.01)
+def detect(choice, settings, images, region, progress, begun):
+    """Beside a picture, a `.hold` file keeps it waiting, and a `.huge` file makes it too much for the GPU.
+
+    A TIFF counts as large, and a `.pause` file keeps it waiting after a strip.
+    """
+    for name, file in ((image.name, image.file) for image in images):
+        wait_for(file.with_suffix(".hold"), progress)
         if file.with_suffix(".huge").exists() and choice.device != "cpu":
             raise OutOfMemory.on("CUDA (small)")
         try:
@@ -59,4 +60,14 @@ def detect(choice, settings, images, region, progress):
         except InputError as error:
             yield error
             continue
-        yield pixels.shape[1::-1], tiling.detect(Patches(), pixels, settings, region, progress)
+        tiling.SAMPLED_PIXELS = 0 if file.suffix == ".tif" else 10**8
+        top = None if begun is None else begun.get(name, 0)
+        for strip in tiling.strips(Patches(), pixels, settings, region, progress, top=top):
+            yield pixels.shape[1::-1], *strip
+            wait_for(file.with_suffix(".pause"), progress)
+
+
+def wait_for(file, progress):
+    while file.exists():
+        progress(0, 1, "")
+        time.sleep(0.01)

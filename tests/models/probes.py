@@ -20,7 +20,7 @@ def short_of_memory(choice, fits, progress, **job):
     detector.batch = 8
     try:
         with detector.runner.model.register_forward_pre_hook(allocate):
-            [(_, shapes)] = jobs.detect(choice, progress=progress, **job)
+            [(_, shapes, _)] = jobs.detect(choice, progress=progress, **job)
     finally:
         detector.batch = detector.runner.batch
     yield batches, shapes

@@ -22,7 +22,7 @@ def job(scenes, device):
 
 
 def test_out_of_memory_halves_the_batch_until_it_fits(worker, job):
-    [(_, wanted)] = worker.run(f"{running.JOBS}:detect", **job)
+    [(_, wanted, _)] = worker.run(f"{running.JOBS}:detect", **job)
     [(batches, shapes)] = worker.run("probes:short_of_memory", fits=2, **job)
     assert batches[:3] == [8, 4, 2]
     assert max(batches[3:]) == 2

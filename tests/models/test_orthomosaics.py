@@ -1,7 +1,9 @@
 """Detecting, teaching and exporting on rasters that are read in windows."""
 
 import json
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,8 +21,9 @@ from labelstudio_lite import (
     predict,
     train,
 )
+from labelstudio_lite.errors import Cancelled
 from labelstudio_lite.labels.bands import Bands
-from labelstudio_lite.models import scale, tiling
+from labelstudio_lite.models import running, scale, tiling
 from labelstudio_lite.models.detector import Settings
 from labelstudio_lite.models.taught.lesson import plan
 from labelstudio_lite.models.taught.pictures import GREY, Pictures
@@ -67,6 +70,36 @@ def test_detection_skips_no_data_and_finds_everything_else(all_large, ortho, fac
     assert detector.tiles - 1 < len(tiling.windows((1600 * factor, 800 * factor), 400, 0.2, True))
 
 
+@pytest.mark.parametrize(("factor", "overlap"), [(1, 0.2), (0.7, 0), (1.3, 0.6)])
+def test_strips_hold_what_one_pass_finds_and_resume_at_any_of_them(monkeypatch, factor, overlap):
+    monkeypatch.setattr(tiling, "SAMPLED_PIXELS", 0)
+    pixels, random = np.zeros((1900, 900, 3), np.uint8), np.random.default_rng(0)
+    for x, y in np.ndindex(6, 13):
+        left, top = np.array([x, y]) * 145 + random.integers(0, 50, 2)
+        pixels[top : top + random.integers(20, 90), left : left + 40, 0] = 255
+    settings = Settings(scale=factor, overlap=overlap)
+    strips = list(tiling.strips(Patches(), pixels, settings, top=0))
+    whole = tiling.detect(Patches(), pixels, settings)
+    assert len(strips) > 3 and len(whole) == 78
+    assert sorted(Shapes.concat(part for part, _ in strips).bounds.tolist()) == sorted(whole.bounds.tolist())
+    assert list(tiling.strips(Patches(), pixels, settings, top=strips[1][1])) == strips[2:]
+
+
+def test_predict_resumes_within_a_large_picture(ortho, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+    monkeypatch.setattr(running, "JOBS", "fake_detector")
+
+    def stop_at_the_last_row(done, total, text):
+        if done > 0.75:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        predict(ortho.file, progress=stop_at_the_last_row)
+    found = predict(ortho.file)
+    assert sorted(found.shapes.bounds.tolist()) == CARS
+    assert any(note.startswith("Resumed ortho.tif at y = ") for note in found.notes)
+
+
 def test_tiled_export_leaves_out_no_data_and_keeps_the_pixels(all_large, ortho, tmp_path):
     dataset = Dataset.from_images([(ortho, Shapes.boxes(CARS, "car"))])
     account = export(dataset, tmp_path / "out", "dota", tile=400, overlap=0)
@@ -102,11 +135,8 @@ def test_a_known_resolution_gives_the_scale_unless_what_is_found_says_otherwise(
         looks.append((round(factor, 2), glance))
         return Shapes.boxes([[0, 0, 100, 40]] * 5, "car", score=0.95 if 0.18 < factor < 0.5 else 0.1)
 
-    assert scale.search(info, look, 0.045).score[0] == 0.95 and looks == [(0.3, False)]
-    assert scale.search(info, look, 0.4).score[0] == 0.95 and looks[-1] == (0.3, False)
-    looks.clear()
-    scale.search(info, look, 0.4, once=True)
-    assert [factor for factor, glance in looks if not glance] == [0.3]
+    assert scale.search(info, look, 0.045)[1].score[0] == 0.95 and looks == [(0.3, False)]
+    assert scale.search(info, look, 0.4)[1].score[0] == 0.95 and looks[-1] == (0.3, False)
 
 
 def test_dotas_gsd_and_the_projects_bands_reach_the_model(tmp_path, monkeypatch):

@@ -44,7 +44,7 @@ JOBS = """
                 os._exit(3)
             if file.stem == "huge":
                 raise OutOfMemory.on("CUDA")
-            yield (8, 8), Shapes.boxes([0, 0, 4, 4], "car", score=1)
+            yield (8, 8), Shapes.boxes([0, 0, 4, 4], "car", score=1), float("inf")
 """
 
 

@@ -14,11 +14,12 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ClassBars(QWidget):
-    """A row for each class: its name, a bar in its colour, and its count."""
+    """A row for each class: its name, a bar in its colour, its count, and its area if known."""
 
     def __init__(self, color_of: Callable[[str], QColor]) -> None:
         super().__init__()
         self.counts: dict[str, int] = {}
+        self.areas: dict[str, str] = {}
         self._color_of = color_of
 
     def show_counts(self, counts: dict[str, int]) -> None:
@@ -29,6 +30,7 @@ class ClassBars(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics, most = self.fontMetrics(), max(self.counts.values(), default=1)
         step, figures = metrics.height() + 4, metrics.horizontalAdvance(f"{most:,}") + 8
+        areas = max((metrics.horizontalAdvance(text) + 12 for text in self.areas.values()), default=0)
         names = min(self.width() * 2 // 5, max(map(metrics.horizontalAdvance, self.counts), default=0) + 10)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -36,10 +38,12 @@ class ClassBars(QWidget):
                 line = QRectF(0, index * step, self.width(), step)
                 painter.setPen(QColor(theme.colors["text"]))
                 painter.drawText(line, _LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, names - 8))
-                painter.drawText(line, _RIGHT, f"{count:,}")
+                painter.drawText(line.adjusted(0, 0, -areas, 0), _RIGHT, f"{count:,}")
+                painter.setPen(QColor(theme.colors["muted"]))
+                painter.drawText(line, _RIGHT, self.areas.get(name, ""))
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(self._color_of(name))
-                length = max(2, (self.width() - names - figures) * count / most)
+                length = max(2, (self.width() - names - figures - areas) * count / most)
                 painter.drawRoundedRect(QRectF(names, line.center().y() - 4, length, 8), 2, 2)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QSizePolicy, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from labelstudio_lite.formats.discovery import gather
 from labelstudio_lite.formats.label_set import LabelSet
@@ -15,8 +15,10 @@ from labelstudio_lite.formats.survey import ANGLE_EDGES, SIZE_EDGES, Mistake, Su
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.dataset.charts import ClassBars, Histogram
+from labelstudio_lite.gui.ground import area_text
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
+from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.convert import info
@@ -34,9 +36,14 @@ class DatasetPanel(QWidget):
         self._session = session
         self._job: Job | None = None
         self._stale = True
+        self._min_score: float | None = None
+        """From which a run was counted."""
         self._shown: tuple[int, list[Mistake]] = (LABELS, [])
-        self.layer, self.headline, self.details = QComboBox(), widgets.label(), widgets.label("", "muted", wrap=True)
-        self.layer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.layer, self.headline, self.details = (
+            Choice(name="Layer", picked=self._count),
+            widgets.label(),
+            widgets.label("", "muted", wrap=True),
+        )
         self.classes = ClassBars(lambda name: session.canvas.color_of(name))
         self.sizes = Histogram([str(edge) for edge in SIZE_EDGES])
         self.angles = Histogram(["" if edge % 45 else f"{edge}°" for edge in ANGLE_EDGES])
@@ -62,10 +69,10 @@ class DatasetPanel(QWidget):
 
         self._timer = QTimer(self, singleShot=True, interval=_QUIET_MILLISECONDS)
         self._timer.timeout.connect(self._count)
-        self.layer.activated.connect(self._count)
         self.mistakes.itemClicked.connect(self._reveal)
         self.mistakes.itemActivated.connect(self._reveal)
         session.edited.connect(self._outdate)
+        session.state_changed.connect(self._follow_score)
         session.opened.connect(self._reset)
         session.closing.connect(self._timer.stop)
         session.import_requested.connect(self._import_dropped)
@@ -97,7 +104,7 @@ class DatasetPanel(QWidget):
             self.start_import(dropped)
 
     def _reset(self) -> None:
-        self.layer.clear()
+        self.layer.offer({})
         self._show(LABELS, None)
         self._stale = True
         if self.isVisible():
@@ -108,21 +115,24 @@ class DatasetPanel(QWidget):
         if self.isVisible():
             self._timer.start()
 
+    def _follow_score(self) -> None:
+        if self._min_score not in (None, self._session.min_score):
+            self._outdate()
+
     def _count(self) -> None:
         if not self._session.is_open:
             return
-        chosen = self.layer.currentData()
-        self.layer.clear()
-        for id, entry in self._session.project.layers.items():
-            self.layer.addItem(entry.name, id)
-        self.layer.setCurrentIndex(max(0, self.layer.findData(chosen)))
+        self.layer.offer({id: entry.name for id, entry in self._session.project.layers.items()}, self.layer.value)
         self.layer.setVisible(self.layer.count() > 1)
-        project, layer, self._stale = self._session.project, self.layer.currentData(), False
+        project, layer, self._stale = self._session.project, self.layer.value, False
+        name = project.layers[layer].name
+        # The slider belongs to the run on show. Any other counts from its model's own threshold.
+        self._min_score = score = self._session.min_score if layer == self._session.run else None
         if self._job:
             self._job.cancel()
         self._job = self._session.jobs.start(
             "",
-            lambda progress: info(project.dataset(layer, unfinished=True), progress=progress),
+            lambda progress: info(project, layer=name, unfinished=True, min_score=score, progress=progress),
             lambda summary: self._show(layer, summary),
         )
 
@@ -130,6 +140,8 @@ class DatasetPanel(QWidget):
         """None stands for a count that is under way."""
         self.headline.setText("Counting…")
         self.details.clear()
+        areas, about = (summary.area_m2, "≈ " * summary.area_estimated) if summary else ({}, "")
+        self.classes.areas = {name: about + area_text(area) for name, area in areas.items()}
         charts = (summary.per_class, summary.sizes, summary.angles) if summary else ({}, {}, {})
         for (chart, section), counts in zip(self._sections.items(), charts, strict=True):
             chart.show_counts(counts)
@@ -143,7 +155,8 @@ class DatasetPanel(QWidget):
             )
             parts = [counted(count, kind) for kind, count in summary.shapes.items()]
             parts += [f"{split} {count:,}" for split, count in summary.splits.items()]
-            self.details.setText("  ·  ".join(parts) or "Draw a shape, or import labels.")
+            lines = filter(None, ["  ·  ".join(parts), *summary.notes])
+            self.details.setText("\n".join(lines) or "Draw a shape, or import labels.")
 
     def _list(self, layer: int, mistakes: list[Mistake]) -> None:
         if (layer, mistakes) != self._shown:
