@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from labelstudio_lite import __version__
-from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite import __version__, failures
+from labelstudio_lite.errors import InputError
 
 COMMANDS = {
     "demo": ("demo", "Open the window on a generated flight. Works offline."),
@@ -31,16 +31,17 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot carry every class name
     try:
-        # The window is not kept waiting for the argument parser to load.
-        if len(arguments) < 2 and not any(word in COMMANDS or word.startswith("-") for word in arguments):
-            window(*map(Path, arguments))
-        else:
-            _parse_and_run(arguments)
+        with failures.caught(_tell):
+            # The window is not kept waiting for the argument parser to load.
+            if len(arguments) < 2 and not any(word in COMMANDS or word.startswith("-") for word in arguments):
+                window(*map(Path, arguments))
+            else:
+                _parse_and_run(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (Error, OSError) as error:
-        print(error, file=sys.stderr)
+    except Exception as error:
+        _tell(failures.told(error))
         return 1
     except KeyboardInterrupt:
         return 130
@@ -62,6 +63,11 @@ def window(path: Path | None = None, /) -> None:
     from labelstudio_lite.gui import app
 
     app.run(path)
+
+
+def _tell(error: Exception) -> None:
+    details = f" Details are in {failures.log_file()}" if isinstance(error, failures.Unexpected) else ""
+    print(f"{error}{details}", file=sys.stderr)
 
 
 def _parse_and_run(arguments: list[str]) -> None:

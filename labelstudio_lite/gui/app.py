@@ -1,13 +1,10 @@
 """Starting the application."""
 
-import logging
 import os
 import signal
 import subprocess
 import sys
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
-from types import TracebackType
 
 import PySide6
 from PySide6.QtCore import QTimer
@@ -31,8 +28,13 @@ def run(path: Path | None = None, *, demo: bool = False) -> None:
     QApplication.setDesktopFileName(paths.APP_NAME)  # Wayland takes the icon from there
     QApplication.setWindowIcon(QIcon(str(paths.resource("icon.svg"))))
     window = Window()
-    _catch_exceptions(window)
     signal.signal(signal.SIGINT, lambda *_: window.close())
+    with window.catching_failures():
+        _show(window, path, demo)
+        app.exec()
+
+
+def _show(window: Window, path: Path | None, demo: bool) -> None:
     path = path or next((folder for folder in window.files.recent()[:1] if folder.is_dir() and not demo), None)
     if demo:
         window.files.open_demo()
@@ -43,7 +45,6 @@ def run(path: Path | None = None, *, demo: bool = False) -> None:
     else:
         window.add_panels()
     window.show()
-    app.exec()
 
 
 def qt_status() -> str:
@@ -63,22 +64,3 @@ def _add_panels_after_first_picture(window: Window) -> None:
 
     window.canvas.painted.connect(painted)
     QTimer.singleShot(PANELS_AFTER_MILLISECONDS, window.add_panels)
-
-
-def _catch_exceptions(window: Window) -> None:
-    """An unexpected failure is logged and shown, and the window carries on."""
-    log = paths.data_dir() / "errors.log"
-
-    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if isinstance(error, Error | OSError):
-            window.session.warn(str(error))
-            return
-        sys.__excepthook__(kind, error, trace)
-        window.session.warn(f"Something went wrong ({kind.__name__}: {error}). Your edits are kept. Details: {log}")
-        log.parent.mkdir(parents=True, exist_ok=True)
-        logging.getLogger(__name__).error("Unexpected failure", exc_info=(kind, error, trace))
-
-    handler = RotatingFileHandler(log, maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True)
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-    logging.getLogger(__name__).addHandler(handler)
-    sys.excepthook = report

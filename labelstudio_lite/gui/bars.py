@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar, QStatusBar, QWidget
 
 from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.actions.viewing import show_log
 from labelstudio_lite.gui.canvas.scale_bar import ScaleBar
 from labelstudio_lite.gui.commands import Commands
 from labelstudio_lite.gui.ground import GroundWatch
@@ -24,7 +25,7 @@ class Banner(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setObjectName("banner")
-        self._session = session
+        self._session, self._topic = session, ""
         self.text, self._buttons = widgets.label(wrap=True), widgets.row()
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._close = widgets.icon_button("close", "Close", self.hide)
@@ -33,8 +34,10 @@ class Banner(QFrame):
         self.setLayout(layout)
         self.hide()
 
-    def show_message(self, text: str, buttons: dict[str, Callable[[], object]], *, closable: bool = True) -> None:
-        lines = text.splitlines()
+    def show_message(
+        self, text: str, buttons: dict[str, Callable[[], object]], topic: str = "", *, closable: bool = True
+    ) -> None:
+        lines, self._topic = text.splitlines(), topic
         more = [f"… and {len(lines) - MOST_LINES} more lines"] * (len(lines) > MOST_LINES)
         self.text.setText("\n".join(lines[:MOST_LINES] + more))
         while (item := self._buttons.takeAt(0)) and (old := item.widget()):
@@ -44,6 +47,13 @@ class Banner(QFrame):
             self._buttons.addWidget(widgets.button(title, partial(self._run, run, closable)))
         self._close.setVisible(closable)
         self.show()
+
+    def withdraw(self, topic: str) -> None:
+        if topic == self._topic:
+            self.hide()
+
+    def offer_log(self) -> None:
+        self._buttons.addWidget(widgets.button("Show the log", partial(show_log, self._session)))
 
     def _run(self, run: Callable[[], object], close: bool) -> None:
         self.setVisible(not close)
@@ -91,10 +101,12 @@ class ReviewBar(QWidget):
         self._follow()  # the selection may have moved to another layer of suggestions
         pending, chosen = len(session.review.pending), len(session.review.chosen)
         ran = session.run is not None and session.image in session.project.statuses(session.run)
-        if session.run == CARRIED:
+        if session.run != CARRIED:
+            self.count.show_text(counted(pending, "suggestion") if ran else "Not run on this image")
+        elif len(session.project.shapes(session.image, CARRIED)):
             self.count.show_text(counted(pending, "carried suggestion"))
         else:
-            self.count.show_text(counted(pending, "suggestion") if ran else "Not run on this image")
+            self.count.show_text("Nothing has been carried to this image")
         for id, button in self.buttons.items():
             button.setEnabled(bool(chosen if id in ("delete", "accept") else pending))
 
@@ -139,7 +151,7 @@ class StatusBar(QStatusBar):
     def _refresh(self) -> None:
         session = self._session
         if session.tool.busy or not self._said.isActive():
-            self.hint.show_text(session.tool.hint if session.image else "")
+            self.hint.show_text(session.review.hint or session.tool.hint if session.image else "")
         point = session.canvas.input.point
         place = "" if point is None else f"{point[0] // 1:.0f}, {point[1] // 1:.0f}      "
         self.place.show_text(f"{place}{session.canvas.view.zoom:.0%}" if session.image else "")

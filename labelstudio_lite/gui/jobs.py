@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from threading import Thread
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from labelstudio_lite.errors import Cancelled, Error
+from labelstudio_lite import failures
+from labelstudio_lite.errors import Cancelled
 from labelstudio_lite.progress import Progress
 
 T = TypeVar("T")
@@ -36,6 +38,8 @@ class Jobs(QObject):
     changed = Signal()
     """A job started, progressed or ended."""
     failed = Signal(str)
+    logged = Signal()
+    """The failure that has just been told of is in the log."""
     _call = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
@@ -56,7 +60,8 @@ class Jobs(QObject):
     ) -> Job:
         """Run `work` on a thread, then `done` or `failed` on the window's. Neither is called after a cancel.
 
-        A job with a title shows in the status bar. Without `failed`, an `Error` or `OSError` shows in the banner.
+        A job with a title shows in the status bar. Without `failed`, a failure shows in the banner.
+        `failed` gets an `Error` or an `OSError`: any other exception is logged, and becomes `Unexpected`.
         """
         job = Job(title, self.changed.emit)
 
@@ -64,16 +69,24 @@ class Jobs(QObject):
             outcome: tuple[Callable[[Any], object], object]
             try:
                 outcome = done, work(job.progress)
-            except (Error, OSError) as error:
-                outcome = failed or (lambda error: self.failed.emit(str(error))), error
             except Exception as error:
-                outcome = _raise, error
+                outcome = partial(self.fail, failed=failed), failures.told(error)
             self.call_soon(lambda: self._finish(job, *outcome))
 
         self._threads[job] = Thread(target=run, name=title or "job", daemon=True)
         self._threads[job].start()
         self.changed.emit()
         return job
+
+    def fail(self, error: Exception, failed: Callable[[Exception], object] | None = None) -> None:
+        """What was not foreseen always gets a banner, which `failed` may replace with a better one."""
+        unexpected = isinstance(error, failures.Unexpected)
+        if unexpected or not failed:
+            self.failed.emit(f"{error}{' Your edits are kept.' * unexpected}")
+        if failed:
+            failed(error)
+        if unexpected:
+            self.logged.emit()
 
     def call_soon(self, function: Callable[[], object]) -> None:
         """From any thread: call it on the window's."""
@@ -94,7 +107,3 @@ class Jobs(QObject):
         self.changed.emit()
         if not job.cancelled:
             callback(value)
-
-
-def _raise(error: Exception) -> None:
-    raise error

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from labelstudio_lite.editing.tools import SelectTool
 from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit
-from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.labels.layers import LABELS, Area
 from labelstudio_lite.progress import Progress
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import review
@@ -27,6 +29,7 @@ class Review:
         self._session = session
         self._place: tuple[str, float, int] | None = None
         """The image, position along the route and id of the object last stepped to."""
+        self._newest: tuple[Path, int] | None = None
 
     @property
     def pending(self) -> Shapes:
@@ -39,6 +42,29 @@ class Review:
         """The selected suggestions."""
         desk = self._session.desk
         return desk.selected if desk.selection.layer == self._session.run else Shapes.empty()
+
+    @property
+    def hint(self) -> str:
+        """The keys of a review, while that is what a person is doing or may do next."""
+        session = self._session
+        if session.tool.busy or session.run is None or session.compared_layers:
+            return ""
+        if len(self.chosen):
+            keys = {"accept": "accepts", "delete": "rejects", "next-object": "skips"}
+        elif len(self.pending) and not len(session.desk.selection.ids) and not session.tool.draws:
+            keys = {"next-object": "goes to the next suggestion", "accept-image": "accepts them all"}
+        else:
+            return ""
+        told = ", ".join(f"{key} {does}" for id, does in keys.items() if (key := session.commands.key_text(id)))
+        return f"{told}." + " Changing it accepts it too." * bool(len(self.chosen))
+
+    def follow_run(self) -> None:
+        """The score slider starts at the threshold of the newest run's model."""
+        project = self._session.project
+        if (run := project.latest_run) and (project.folder, run.id) != self._newest:
+            self._newest = project.folder, run.id
+            if isinstance(threshold := run.details.get("threshold"), float):
+                self._session.set_min_score(threshold)
 
     def step(self, direction: int, *, only_suggestions: bool = False) -> None:
         """To the next suggestion or, where there is none, the next object. It is selected and zoomed to."""
@@ -56,14 +82,15 @@ class Review:
             # Suggestions that were passed over come round again; objects end with the last one.
             order = order[ahead] if ahead.any() or layer != session.run else order
         if not len(order):
-            self._place = None
-            session.select()
-            session.canvas.fit()
+            self._stop_stepping()
             session.say("That was the last one. F marks the image done and moves on.")
             return
         shape = shapes[int(order[0])]
         self._place = (session.image, float(route[order[0]]), int(shape.id[0]))
+        if session.tool.draws:  # its handles and the class keys are for the next shape, not for this one
+            session.use_tool(SelectTool)
         session.select(layer, shape)
+        session.canvas.setFocus()
         session.canvas.zoom_to(shape.bounds[0])
 
     def confirm(self) -> None:
@@ -87,6 +114,32 @@ class Review:
 
     def accept_image(self) -> None:
         self._accept(self.pending)
+        self.leave()
+
+    def leave(self) -> None:
+        """The zoom that stepping chose is not one to see the rest of this image by, nor the next."""
+        if self._is_stepping():
+            self._stop_stepping()
+
+    def tell_of_undecided(self, areas: Sequence[Area] | None = None) -> None:
+        """The image, or these areas of it, are now done: objects that are only suggested would count as background."""
+        session, image, run = self._session, self._session.image, self._session.run
+        session.withdrawn.emit("undecided")
+        if run is None or session.compared_layers:
+            return
+        pending = self.pending if areas is None else self.pending[self.pending.centred_in(areas)]
+        if count := int((~review.already_labelled(pending, session.project.shapes(image))).sum()):
+
+            def accept() -> None:
+                waiting = review.pending(session.project.shapes(image, run), 0)
+                edit = review.accept(session.project, run, [(image, waiting[np.isin(waiting.id, pending.id)])])
+                session.apply(edit)
+                self._report(edit)
+
+            place = image if areas is None else "The area"
+            text = f"{place} is marked done without {counted(count, 'suggestion')} that you have not accepted."
+            back = {"Go back": lambda: session.go_to(image)} if areas is None else {}
+            session.warn(f"{text} Teaching and exports leave them out.", {"Accept them": accept, **back}, "undecided")
 
     def accept_all_images(self) -> None:
         session, project = self._session, self._session.project
@@ -123,6 +176,11 @@ class Review:
         self._session.say(
             f"Accepted {counted(added, 'suggestion')}" + (f"; {known:,} were labelled already" if known else "")
         )
+
+    def _stop_stepping(self) -> None:
+        self._place = None
+        self._session.select()
+        self._session.canvas.fit()
 
     def _is_stepping(self) -> bool:
         return self._place is not None and self._place[0] == self._session.image and not self._session.canvas.fitted

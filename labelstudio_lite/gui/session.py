@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from labelstudio_lite.editing import limits
 from labelstudio_lite.editing.desk import FIRST_CLASS, Desk, DoneAreas, Outcome, Proposal, Selection
 from labelstudio_lite.editing.tools import SelectTool, Tool
 from labelstudio_lite.errors import Error
+from labelstudio_lite.gui import shown
 from labelstudio_lite.gui.jobs import Jobs
 from labelstudio_lite.gui.review import Review
 from labelstudio_lite.gui.settings import Settings
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import ClassChange, Edit, LayerChange
 from labelstudio_lite.labels.layers import CARRIED, LABELS, Status
-from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans, review
 
 if TYPE_CHECKING:
@@ -45,7 +44,9 @@ class Session(QObject):
     """`tool.preview`, `tool.hover` and `tool.hint` may have changed."""
     disk_changed = Signal()
     said = Signal(str)
-    warned = Signal(str, dict)
+    warned = Signal(str, dict, str)
+    withdrawn = Signal(str)
+    """A warning on this topic no longer holds."""
     import_requested = Signal(list)
     """These label files or folders were dropped together on an open project."""
     panel_requested = Signal(str)
@@ -79,10 +80,12 @@ class Session(QObject):
         """Those whose rows are selected in the list."""
         self.just_drawn = False
         """Whether the selection is a new shape that the pointer has not yet left."""
-        self._filtered: dict[int, tuple[Shapes, object, Shapes]] = {}
+        self._filters = shown.Filters()
         self._applied.connect(self._after_edit)
         self.state_changed.connect(lambda: self.tool.drop_if_stale())
         self.jobs.failed.connect(self.warn)
+        self.opened.connect(self.review.follow_run)
+        self.edited.connect(lambda _: self.review.follow_run())
 
     @property
     def is_open(self) -> bool:
@@ -109,9 +112,9 @@ class Session(QObject):
         """For a few seconds in the status bar."""
         self.said.emit(text)
 
-    def warn(self, text: str, buttons: dict[str, Callable[[], object]] | None = None) -> None:
-        """In a banner over the canvas, until it is closed."""
-        self.warned.emit(text, buttons or {})
+    def warn(self, text: str, buttons: dict[str, Callable[[], object]] | None = None, topic: str = "") -> None:
+        """In a banner over the canvas, until it is closed or its topic is `withdrawn`."""
+        self.warned.emit(text, buttons or {}, topic)
 
     def attempt(self, action: Callable[[], object]) -> None:
         try:
@@ -194,7 +197,9 @@ class Session(QObject):
     def submit(self, outcome: Outcome) -> None:
         """Carry out what a tool gives, and select what it made."""
         if isinstance(outcome, DoneAreas):
+            added = [area for area in outcome.areas if area not in self.desk.done_areas]
             self.apply(plans.mark(self.project, self.image, areas=outcome.areas))
+            self.review.tell_of_undecided(added)
         elif outcome and self.image and (outcome := self._allowed(outcome)):
             edit, after = review.complete(self.project, self.image, outcome), outcome.after
             if len(after):
@@ -205,27 +210,16 @@ class Session(QObject):
             self.desk.remember_width(outcome.before, after)
             self.apply(edit)
 
-    def replay(self, step: Callable[[], Edit | None], verb: str) -> None:
-        """Undo or redo, and show what it changed."""
-        self.tool.reset()
-        if not (edit := step()):
-            return
-        if edit.images and self.image not in edit.images and edit.images[0] in self.project.images:
-            self.go_to(edit.images[0])
-        here = [change for change in edit.shape_changes if change.image == self.image]
-        if here and here[0].layer in self.project.layers:
-            changed = max(here, key=lambda change: len(change.after))
-            self.select(changed.layer, changed.after)
-            self.canvas.bring_into_view(Shapes.concat([changed.before, changed.after]).bounds)
-        self.say(f"{verb}: {edit.title}")
-
     def refresh(self) -> None:
         """Work out what is shown."""
         project, desk = self.project, self.desk
         wanted = [id for id in project.layers if id not in self.hidden_layers and self.image]
         if self.compared_layers:
             wanted = [id for id in wanted if id in self.compared_layers or id == desk.target]
-        desk.shown = {id: self._filter(id) for id in sorted(wanted, key=lambda id: id == desk.target)}
+        desk.shown = {
+            id: self._filters.passing(project, self.image, id, self.min_score, reviewed=id in self.compared_layers)
+            for id in sorted(wanted, key=lambda id: id == desk.target)
+        }
         desk.done_areas = self.status.areas if self.status else ()
         if len(desk.selection.ids):
             desk.select(desk.selection.layer, desk.unlocked(desk.selection.layer, desk.selected))
@@ -234,31 +228,14 @@ class Session(QObject):
 
     def _allowed(self, proposal: Proposal) -> Proposal | None:
         """New shapes need a picture under them and a layer that is not locked."""
-        if len(proposal.before):
-            return proposal
-        if proposal.layer in self.desk.locked_layers:
-            self.say(f"The layer “{self.project.layers[proposal.layer].name}” is locked")
-            return None
-        if self.canvas.feed.failed:
-            self.say("There is no picture to draw on")
-            return None
-        inside = proposal.after[proposal.after.within((0, 0, *self.desk.size))]
-        if outside := len(proposal.after) - len(inside):
-            self.say(f"Left out {counted(outside, 'shape')} wholly outside the picture")
-        return replace(proposal, after=inside) if len(inside) else None
-
-    def _filter(self, layer: int) -> Shapes:
-        """The same object comes back while nothing has changed, which spares the canvas its work."""
-        shapes, hidden = self.project.shapes(self.image, layer), [c.name for c in self.project.classes if c.hidden]
-        is_run = self.project.layers[layer].role == "predictions"
-        key = (hidden, is_run and self.min_score, layer in self.compared_layers)
-        cached = self._filtered.get(layer)
-        if not (cached and cached[0] is shapes and cached[1] == key):
-            keep = shapes.label_index(hidden) < 0 if hidden else np.ones(len(shapes), dtype=bool)
-            if is_run:
-                keep &= review.above(shapes, self.min_score) & (key[2] | ~shapes.has(review.REVIEWED))
-            self._filtered[layer] = cached = (shapes, key, shapes if keep.all() else shapes[keep])
-        return cached[2]
+        allowed, refusal = limits.on_picture(proposal, self.desk.size)
+        if not len(proposal.before) and proposal.layer in self.desk.locked_layers:
+            allowed, refusal = None, f"The layer “{self.project.layers[proposal.layer].name}” is locked"
+        elif not len(proposal.before) and self.canvas.feed.failed:
+            allowed, refusal = None, "There is no picture to draw on"
+        if refusal:
+            self.say(refusal)
+        return allowed
 
     def _make_visible(self, layer: int, names: set[str]) -> None:
         """What a person has just made must not vanish."""
@@ -270,18 +247,10 @@ class Session(QObject):
     def _show_image(self) -> None:
         self.desk.selection = Selection()
         self.tool.reset()
-        self.desk.size = (self.project.record(self.image).size if self.image else None) or self._extent()
+        size = self.project.record(self.image).size if self.image else None
+        self.desk.size = size or shown.extent(self.project, self.image)
         self.image_changed.emit()
         self.attempt(self.refresh)
-
-    def _extent(self) -> tuple[int, int]:
-        """Room for the labels of an image whose size nobody knows."""
-        right, bottom = 640.0, 480.0
-        with suppress(Error):
-            for layer in self.project.layers:
-                bounds = self.project.shapes(self.image, layer).bounds
-                right, bottom = bounds[:, 2].max(initial=right), bounds[:, 3].max(initial=bottom)
-        return int(right) + 1, int(bottom) + 1
 
     def _follow_project(self) -> None:
         desk, names = self.desk, self.project.class_names

@@ -70,7 +70,9 @@ class Choice(QComboBox):
         picked: Callable[[], object] = lambda: None,
     ) -> None:
         """`picked` hears only of what a person chooses."""
-        super().__init__(minimumContentsLength=3, maxVisibleItems=20, toolTip=name, accessibleName=name)
+        super().__init__(minimumContentsLength=3, maxVisibleItems=20)
+        self.setToolTip(name)
+        self.setAccessibleName(name)
         self.options: dict[Any, str] = {}
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)

@@ -1,5 +1,6 @@
 """The main window: where the parts go."""
 
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from labelstudio_lite import failures
 from labelstudio_lite.editing import picking
 from labelstudio_lite.editing.tools import TOOLS
 from labelstudio_lite.gui import theme, widgets
@@ -28,6 +30,8 @@ from labelstudio_lite.gui.actions import going, viewing
 from labelstudio_lite.gui.actions.editing import Editing
 from labelstudio_lite.gui.actions.files import Files
 from labelstudio_lite.gui.actions.flight import Flight
+from labelstudio_lite.gui.actions.storage import Storage
+from labelstudio_lite.gui.actions.undoing import Undoing
 from labelstudio_lite.gui.bars import Banner, ReviewBar, StatusBar
 from labelstudio_lite.gui.canvas.canvas import Canvas
 from labelstudio_lite.gui.canvas.styles import Look
@@ -62,7 +66,7 @@ class Window(QMainWindow):
         super().__init__()
         self.session = session = Session(self)
         theme.apply(session.settings.get("theme", "system"))
-        self.canvas, self.files, self.flight = Canvas(session), Files(self), Flight(self)
+        self.canvas, self.files, self.storage, self.flight = Canvas(session), Files(self), Storage(self), Flight(self)
         self.commands = session.commands = Commands(self, self.canvas, session)
         self.banner, self.alarm, self.status = Banner(session), Banner(session), StatusBar(session)
         self.panels: dict[str, QWidget] = {}
@@ -88,6 +92,8 @@ class Window(QMainWindow):
         self.setWindowTitle(TITLE)
         self._restore_layout()
         session.warned.connect(self.banner.show_message)
+        session.withdrawn.connect(self.banner.withdraw)
+        session.jobs.logged.connect(self.banner.offer_log)
         session.opened.connect(self._show_project)
         session.image_changed.connect(self._show_title)
         self.canvas.menu_requested.connect(self._context_menu)
@@ -102,9 +108,9 @@ class Window(QMainWindow):
         from labelstudio_lite.gui.panels.layers import LayersPanel
 
         session, commands = self.session, self.commands
-        self._editing = Editing(session)
-        commands.add([*self.files.commands(), *self._editing.commands(), *going.commands(session)])
-        commands.add(self.flight.commands())
+        for group in (self.files, self.storage, Undoing(session), Editing(session)):
+            commands.add(group.commands())
+        commands.add([*going.commands(session), *self.flight.commands()])
         images = ImagesPanel(session)
         commands.add(images.order.commands())
         self.panels = {"Images": images, "Layers": LayersPanel(session)}
@@ -117,6 +123,7 @@ class Window(QMainWindow):
             self.panels[title] = panel = getattr(import_module(f"labelstudio_lite.gui.{module}"), name)(session)
             holder = QScrollArea(widgetResizable=True)
             holder.setFrameShape(QFrame.Shape.NoFrame)
+            holder.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a click on a button in it would take the canvas's keys
             holder.setWidget(panel)
             self.tabs.addTab(holder, title)
             commands.add(panel.commands() if hasattr(panel, "commands") else ())
@@ -138,6 +145,11 @@ class Window(QMainWindow):
         session.panel_requested.connect(lambda title: self.tabs.setCurrentIndex(list(PANELS).index(title)))
         session.refresh()
         Image.preinit()  # or the first picture would wait for Pillow to load its decoders
+
+    def catching_failures(self) -> AbstractContextManager[None]:
+        """Meanwhile, an exception on any thread is logged and shown, and the window carries on."""
+        jobs = self.session.jobs
+        return failures.caught(lambda error: jobs.call_soon(lambda: jobs.fail(error)))
 
     def panels_shown(self) -> bool:
         return not self.tabs.isHidden()
@@ -165,7 +177,7 @@ class Window(QMainWindow):
         self.session.jobs.call_soon(lambda: self.session.attempt(lambda: self.files.drop(*paths)))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self.files.leave_project():
+        if not self.storage.leave_project():
             event.ignore()
             return
         self.session.jobs.stop_all()
@@ -208,7 +220,7 @@ class Window(QMainWindow):
                 self.bands_menu.offered.connect(action.setVisible)
             elif id in self.commands.actions:
                 self.toolbar.addAction(self.commands.actions[id])
-        for id, text in (("finish", "Done"), ("class", "")):
+        for id, text in (("carry", "Carry"), ("finish", "Done"), ("class", "")):
             named = self.toolbar.widgetForAction(self.commands.actions[id])
             assert isinstance(named, QToolButton)
             named.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 
-from labelstudio_lite import __version__
+from labelstudio_lite import __version__, failures
 from labelstudio_lite.errors import Error
 from labelstudio_lite.models import running
 from labelstudio_lite.models.worker.client import Worker
@@ -26,6 +26,8 @@ def doctor() -> Iterator[Check]:
     """Versions, the device, and one real detection, each as soon as it is known."""
     yield Check("Label Studio Lite", __version__)
     yield Check("Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}")
+    log = failures.log_file()
+    yield Check("Error log", f"{log}{'' if log.exists() else ' (nothing logged)'}")
     for name in LIBRARIES:
         try:
             yield Check(name, metadata.version(name))
@@ -39,4 +41,4 @@ def doctor() -> Iterator[Check]:
             yield Check("GPU", gpu_status(worker=worker).advice)
             yield Check("Detection", *self_test.detection(worker))
         except Error as error:
-            yield Check("Models", str(error), ok=False)
+            yield Check("Models", str(failures.told(error)), ok=False)

@@ -35,6 +35,11 @@ class Teaching:
         """The model, or else the last checkpoint."""
         return next(filter(Path.exists, (self.file, partial_file(self.file))), None)
 
+    @property
+    def learning(self) -> bool:
+        """From the first step to the last, during which progress is in seconds."""
+        return bool(self.steps) and self.steps[-1].seconds < self.minutes * 60
+
     def run(self, progress: Progress = silent) -> Training:
         """Cancelling through `progress` ends it with the best model so far, if there is one."""
         stopped = False

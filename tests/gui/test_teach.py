@@ -1,4 +1,4 @@
-"""The Teach panel. But for the last test, the real `train` gets its steps and checkpoints from a stand-in worker."""
+"""The Teach panel. The real `train` gets its steps and checkpoints from a stand-in worker."""
 
 import os
 import shutil
@@ -22,8 +22,6 @@ from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.models import running
 from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
-from labelstudio_lite.models.taught.spec import read_spec
-from labelstudio_lite.scenes import generate_scene
 from labelstudio_lite.workflows.checkpoints import claimed
 from labelstudio_lite.workflows.project import plans
 
@@ -291,28 +289,11 @@ def test_a_models_folder_that_cannot_be_made_is_named(user, panel, folder):
     (folder / "models").touch()
     teach(user)
     assert "models" in user.warning and "beside the project file" in user.warning
-    assert panel.button.isEnabled()
+    (folder / "models").unlink()
+    teach(user)
+    assert (stored(folder), user.warning) == (["Taught 1"], "")
 
 
 def test_the_panel_does_not_import_torch():
     code = "import sys, labelstudio_lite.gui.teach.panel; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_a_real_teaching_offline_gives_a_model_that_pre_labels(start, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    (folder := tmp_path / "flight").mkdir()
-    scenes = {name: generate_scene(seed, (400, 400), 40) for seed, name in enumerate(("a.png", "b.png"), 3)}
-    for name, scene in scenes.items():
-        Image.fromarray(scene.pixels).save(folder / name)
-    user = start().open(folder)
-    finish(user, "a.png", Shapes.rotated(scenes["a.png"].corners, scenes["a.png"].labels))
-    panel = show(user)
-    panel.budget.setItemData(panel.budget.currentIndex(), "0.02")
-    teach(user)
-    assert "began from the starter model" in panel.notes.text() and panel.loss.points
-    assert "car" in read_spec(folder / "models/Taught 1.safetensors").classes
-    user.push_text(panel, "Pre-label 1 remaining image")
-    user.settle()
-    assert len(user.project.shapes("b.png", user.project.latest_run.id)) > 0

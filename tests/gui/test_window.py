@@ -193,7 +193,7 @@ def test_a_damaged_project_is_not_opened_and_a_backup_restores_it(start, folder,
     (folder / "project.lslite").write_bytes(b"ruined" * 1000)
     user = start().open(folder)
     assert ("project.lslite" in user.warning, user.session.is_open) == (True, False)
-    monkeypatch.setattr("labelstudio_lite.gui.actions.files.pick", lambda parent, question, choices: choices[0])
+    monkeypatch.setattr("labelstudio_lite.gui.actions.storage.pick", lambda parent, question, choices: choices[0])
     user.push_text(user.window.banner, "Restore a backup…")
     user.settle()
     assert len(user.shapes()) == 1
@@ -230,7 +230,7 @@ def test_a_backup_brings_back_a_deleted_project(user, start, folder, monkeypatch
     user.quit()
     (folder / "project.lslite").unlink()
     user = start().open(folder)
-    monkeypatch.setattr("labelstudio_lite.gui.actions.files.pick", lambda parent, question, choices: choices[0])
+    monkeypatch.setattr("labelstudio_lite.gui.actions.storage.pick", lambda parent, question, choices: choices[0])
     user.window.commands.run("restore")
     user.settle()
     assert len(user.shapes()) == 1

@@ -1,6 +1,6 @@
 """What all tools share."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -77,6 +77,10 @@ class Tool:
     def back(self) -> None:
         """One step back in what is under way."""
         self.reset()
+
+    def set_aside(self) -> Self | None:
+        """A tool to go on with what is under way, if that would take long to do again."""
+        return None
 
     def wheel(self, notches: float) -> Outcome:
         """Shift and the wheel."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import shapely
@@ -86,6 +86,14 @@ class PolygonTool(Tool):
         self._steps = steps
         if steps and guide is not None:
             self.move(Pointer(*guide[-1]))
+
+    def set_aside(self) -> Self | None:
+        kept = type(self)(self.desk)
+        kept._steps = [*self._steps, *([self._smoothed(np.array(self._stroke))] if len(self._stroke) > 1 else [])]
+        if kept._count() < 2:
+            return None
+        kept.guide = np.vstack(kept._steps)
+        return kept
 
     def closed(self, outline: Objects) -> Outcome:
         return self.desk.adding("Draw polygon", Shapes.polygons(outline, self.desk.label))

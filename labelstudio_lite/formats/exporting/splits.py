@@ -52,7 +52,8 @@ def with_split(dataset: Dataset, shares: tuple[float, ...], options: Options) ->
         note += " The frames of each video stay on one side." if any(videos) else ""
         missing = [name for name in wanted if name not in {image.split for image in images}]
         if missing:
-            note += f" There are too few for {' and '.join(missing)}."
+            few = "videos" if any(videos) else "folders" if by_folder else "images"
+            note += f" There are too few {few} for {' and '.join(missing)}."
         if missing and any(videos):
             note += " Add another video: a score on frames of the one that was learnt from says nothing about new ones."
         dataset = dataset.noting(note)

@@ -105,9 +105,7 @@ def _write_settings(job: Writing) -> None:
     elif folders.keys() == {"train", "test"}:
         job.account.notes.append("There is no val split, so data.yaml names the test images for it.")
     elif not {"train", "val"} <= folders.keys():
-        job.account.notes.append(
-            f"There is no split into train and val, so data.yaml names {first} for both; see --split."
-        )
+        job.account.notes.append(f"There is no split into train and val, so data.yaml names {first} for both.")
     lines = [f"task: {_TASKS[job.format]}"]
     folders = {"train": first, "val": folders.get("test", first)} | folders
     lines += [f"{split}: {folder}" for split, folder in folders.items()]

@@ -34,18 +34,14 @@ class Editing:
         self._clipboard, self._copied_from = Shapes.empty(), ""
 
     def commands(self) -> list[Command]:
-        s, history = self._session, partial(Command, menu="Edit", repeats=True)
+        s = self._session
         clipboard, tool = partial(Command, menu="Edit:clipboard", enabled=self._any), partial(Command, menu="Tools")
         return [
-            history("undo", "Undo", self._undo, "Ctrl+Z", icon="arrow-u-left-top", enabled=self._can_undo),
-            history("redo", "Redo", self._redo, "Ctrl+Shift+Z", icon="arrow-u-right-top", enabled=self._can_redo),
             clipboard("cut", "Cut", self._cut, "Ctrl+X"),
             clipboard("copy", "Copy", self._copy, "Ctrl+C"),
             clipboard("paste", "Paste", self._paste, "Ctrl+V", enabled=lambda: len(self._clipboard) and s.image),
             clipboard("delete", "Delete, or reject a suggestion", self._delete, "Del", icon="delete-outline"),
             Command("select-all", "Select all", self._select_all, "Ctrl+A", "Edit:select"),
-            Command("escape", "Cancel or deselect", self._escape, "Esc", "Edit:select", canvas_only=True),
-            Command("back", "Take back the last point", self._back, "Backspace", canvas_only=True),
             Command("class", "Set class by name…", self._type_class, "T", "Shape", "tag-outline"),
             *(Command(f"class-{n}", f"Class {n}", partial(self._class_number, n), str(n)) for n in range(1, 10)),
             *self._shape_commands(),
@@ -89,12 +85,6 @@ class Editing:
     def _is_magnetic(self) -> bool:
         return self._session.desk.magnetic
 
-    def _can_undo(self) -> bool:
-        return bool(self._session.project.history.done) or self._session.tool.busy
-
-    def _can_redo(self) -> bool:
-        return bool(self._session.project.history.undone) and not self._session.tool.busy  # or the outline would go
-
     def _all_have(self, flag: Flag) -> bool:
         return self._any() and bool(self._session.desk.selected.has(flag).all())
 
@@ -109,21 +99,14 @@ class Editing:
         """To what can be seen at this zoom, so zooming out simplifies more."""
         return operations.simplified(shapes, self._session.desk.reach(1.5))
 
-    def _undo(self) -> None:
-        if self._session.tool.busy:
-            self._back()
-        else:
-            self._session.replay(self._session.project.undo, "Undone")
-
-    def _redo(self) -> None:
-        self._session.replay(self._session.project.redo, "Redone")
-
-    def _back(self) -> None:
-        self._session.tool.back()
-        self._session.pointer_moved.emit()
-
     def _delete(self) -> None:
-        self._session.review.decide(lambda: self._change("Delete", lambda shapes: Shapes.empty()))
+        def delete() -> None:
+            rejected = len(self._session.review.chosen)
+            self._change("Delete", lambda shapes: Shapes.empty())
+            if rejected and not self._any():
+                self._session.say(f"Rejected {counted(rejected, 'suggestion')}")
+
+        self._session.review.decide(delete)
 
     def _cut(self) -> None:
         self._copy()
@@ -151,16 +134,6 @@ class Editing:
                 self._session.use_tool(SelectTool)
                 self._session.select(layer, shapes)
                 return
-
-    def _escape(self) -> None:
-        session = self._session
-        if session.tool.busy:
-            session.tool.reset()
-            session.pointer_moved.emit()
-        elif isinstance(session.tool, SelectTool):
-            session.select()
-        else:
-            session.use_tool(SelectTool)
 
     def _toggle_magnet(self) -> None:
         self._session.desk.magnetic = not self._session.desk.magnetic

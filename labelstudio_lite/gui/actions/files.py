@@ -1,16 +1,14 @@
-"""Opening and closing projects, and what to do when their file is in trouble."""
+"""Opening folders, projects and dropped files, and coming back to where each was left."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog
 
-from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats import LabelSet
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command, always
@@ -37,7 +35,6 @@ class Files(QObject):
         self._opening: Job | None = None
         self._dropped_too: list[Path] = []
         """Label files that wait for the project that is being opened."""
-        self._session.disk_changed.connect(self._check_disk)
 
     def commands(self) -> list[Command]:
         return [
@@ -45,9 +42,6 @@ class Files(QObject):
             Command("open-file", "Open file…", self._choose_file, "Ctrl+Shift+O", "File", enabled=always),
             Command("recent", "Open recent…", self._choose_recent, "Ctrl+R", "File", enabled=self.recent),
             Command("demo", "Open the generated demo", self.open_demo, menu="File", enabled=always),
-            Command("save", "Check that all is stored", self._confirm_stored, "Ctrl+S", "File:store"),
-            Command("move", "Store the project elsewhere…", self._store_elsewhere, menu="File:store"),
-            Command("restore", "Restore a backup…", self._restore_own, menu="File:store"),
             Command("quit", "Quit", self._window.close, "Ctrl+Q", "File:last", enabled=always),
         ]
 
@@ -112,39 +106,16 @@ class Files(QObject):
             self._open_or_import(file)
         self._session.import_requested.emit([path for path in labels if not places.is_project_file(path)])
 
-    def leave_project(self) -> bool:
-        """Whether it could be closed, which it cannot while edits exist only in memory, unless the person insists."""
-        session = self._session
-        if not session.is_open:
-            return True
-        session.attempt(lambda: session.submit(session.tool.confirm()))
-        session.jobs.stop_all()
-        while True:
-            try:
-                session.project.close()
-                break
-            except InputError as error:
-                choice = widgets.ask(
-                    self._window, f"Some edits are not stored.\n\n{error}", "Store elsewhere…", "Lose them"
-                )
-                if choice == "Lose them":
-                    session.project.store.close(discard=True)
-                    break
-                if choice is None:
-                    return False
-                session.attempt(self._store_elsewhere)
-        self.remember_place()
-        return True
-
     def remember_place(self) -> None:
         session, canvas = self._session, self._window.canvas
         view = [] if canvas.fitted else [*canvas.view.centre.tolist(), canvas.view.zoom]
-        place = {str(session.project.folder): {"image": session.image, "view": view}}
+        score = [session.project.runs[-1:], session.min_score]
+        place = {str(session.project.folder): {"image": session.image, "view": view, "score": score}}
         session.settings.set("recent", dict(list((place | self._places_left() | place).items())[:RECENT]))
         session.settings.save()
 
     def _places_left(self) -> dict[str, dict[str, Any]]:
-        """For each recent folder, newest first, the image and view at which it was left."""
+        """For each recent folder, newest first, the image, view and least score at which it was left."""
         return self._session.settings.get("recent", {})
 
     def _start(
@@ -161,7 +132,7 @@ class Files(QObject):
         self._opening = self._session.jobs.start(title, work, done, failed)
 
     def _show(self, project: Project, image: str, then: Callable[[], None]) -> None:
-        if not self.leave_project():
+        if not self._window.storage.leave_project():
             return
         session, canvas = self._session, self._window.canvas
         place = self._places_left().get(str(project.folder), {})
@@ -169,6 +140,8 @@ class Files(QObject):
         session.set_project(project, image)
         if place.get("image") == image and len(view := place.get("view", [])) == 3:
             canvas.set_view(canvas.view.placing(view[:2], zoom=view[2]))
+        if len(score := place.get("score", [])) == 2 and score[0] == project.runs[-1:]:
+            session.set_min_score(score[1])
         self.remember_place()
         if project.notes:
             session.warn("\n".join(project.notes))
@@ -185,7 +158,7 @@ class Files(QObject):
                 self.open(path, choices[chosen])
         elif path.exists() and (file := project_file(absolute(path))):
             if backups.list_backups(file):
-                self._session.warn(str(error), {"Restore a backup…": lambda: self._restore(file)})
+                self._session.warn(str(error), {"Restore a backup…": lambda: self._window.storage.restore(file)})
             else:
                 self._session.warn(f"{error}\nIt is left as it is. To start afresh, move it out of its folder.")
         elif path.exists() and labels != []:
@@ -219,60 +192,3 @@ class Files(QObject):
     def _choose_recent(self) -> None:
         entries = [Entry(str(folder), lambda folder=folder: self.open(folder)) for folder in self.recent()]  # type: ignore[misc]
         Picker(self._window, "Recent projects", entries).show()
-
-    def _confirm_stored(self) -> None:
-        store = self._session.project.store
-        store.flush()
-        self._session.say(f"Everything is stored in {store.file}" if store.file else "Nothing has been changed yet")
-
-    def _store_elsewhere(self) -> None:
-        project = self._session.project
-        start = str(Path.home() / f"{project.folder.name}{places.SUFFIX}")
-        name, _ = QFileDialog.getSaveFileName(self._window, "Store the project", start, f"Project (*{places.SUFFIX})")
-        if not name:
-            return
-        file = Path(name if places.is_project_file(Path(name)) else name + places.SUFFIX)
-        if file != Path(name) and file.exists():  # the dialog asked about another name
-            raise Error(f"{file} exists already. Choose another name.")
-        from labelstudio_lite.workflows import teach
-
-        models = teach.models(project)
-        project.store.move_to(file)
-        self._check_disk()
-        teach.copy_models(models, project)
-        self._session.models_changed.emit("")
-        self._session.say(f"From now on the project is stored in {file}")
-
-    def _check_disk(self) -> None:
-        project, alarm = self._session.project, self._window.alarm
-        if fault := project.store.fault:
-            text = f"{fault}. Your edits are safe in memory, and writing is tried again every second."
-            alarm.show_message(text, {"Store elsewhere…": self._store_elsewhere}, closable=False)
-            return
-        alarm.hide()
-        if project.store.outdated:
-            self._session.attempt(project.reload)
-            self._session.say("Another program changed this project. Its changes are shown.")
-
-    def _restore_own(self) -> None:
-        """Also where the project file has been deleted."""
-        project = self._session.project
-        self._restore(project.store.file or project.folder / places.FILE_NAME)
-
-    def _restore(self, file: Path) -> None:
-        choices = {
-            f"{index}.  {datetime.fromtimestamp(backup.stat().st_mtime):%a %d %b %Y, %H:%M:%S}": backup
-            for index, backup in enumerate(backups.list_backups(file), 1)
-        }
-        if not choices:
-            raise Error("There is no backup of this project yet.")
-        if not (chosen := pick(self._window, "Go back to the project as it was on:", list(choices))):
-            return
-        content = choices[chosen].read_bytes()  # closing the project makes a backup, which may push this one out
-        if self._session.project.store.file == file:
-            if not self.leave_project():
-                return
-            self._session.close_project()
-        kept = backups.restore(file, content)
-        self._session.say(f"Restored. What it replaced is kept as {kept.name}" if kept.exists() else "Restored")
-        self.open(file)

@@ -22,10 +22,8 @@ if TYPE_CHECKING:
 class Flight:
     def __init__(self, window: Window) -> None:
         self._window, self._session = window, window.session
-        self._refusal = ""
-        """Why nothing could be carried, while that is in the banner."""
         self._session.opened.connect(self._look_for_videos)
-        self._session.image_changed.connect(self._drop_refusal)
+        self._session.image_changed.connect(lambda: self._session.withdrawn.emit("carry"))
 
     def commands(self) -> list[Command]:
         return [
@@ -99,15 +97,5 @@ class Flight:
             session.show_layer(CARRIED, True)
             session.say(str(carried))
 
-        def refused(error: Exception) -> None:
-            self._refusal = str(error)
-            session.warn(self._refusal)
-
-        self._drop_refusal()
-        session.jobs.start("Carrying labels", work, done, refused)
-
-    def _drop_refusal(self) -> None:
-        """It is about one image, and must not linger over the next."""
-        if self._refusal and self._window.banner.text.text() == self._refusal:
-            self._window.banner.hide()
-        self._refusal = ""
+        session.withdrawn.emit("carry")
+        session.jobs.start("Carrying labels", work, done, lambda error: session.warn(str(error), topic="carry"))

@@ -23,10 +23,13 @@ def commands(session: Session) -> list[Command]:
         if session.image:
             session.submit(session.tool.confirm())
             session.apply(plans.mark(session.project, session.image, done=done))
+            if done:
+                review.tell_of_undecided()
 
     def finish() -> None:
         following = session.neighbour(1)  # marking may take this image out of a filtered list
         mark(True)
+        review.leave()
         if following:
             session.go_to(following)
         else:

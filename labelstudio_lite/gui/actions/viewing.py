@@ -6,18 +6,31 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from labelstudio_lite import __version__
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from labelstudio_lite import __version__, failures
 from labelstudio_lite.gui.canvas.input import ZOOM_STEP
 from labelstudio_lite.gui.commands import Command, always
 from labelstudio_lite.gui.keys import KeysDialog
 from labelstudio_lite.gui.picker import Entry, Picker
 
 if TYPE_CHECKING:
+    from labelstudio_lite.gui.session import Session
     from labelstudio_lite.gui.window import Window
 
 SWITCHES = {"names": "Names", "by_instance": "Colour by instance", "crosshair": "Crosshair", "minimap": "Minimap"}
 THEMES = {"system": "Theme: follow the system", "dark": "Theme: dark", "light": "Theme: light"}
 ABOUT = f"Label Studio Lite {__version__}, MIT licence"
+
+
+def show_log(session: Session) -> None:
+    """Its path is told too, since a desktop may have nothing to open it with."""
+    if (log := failures.log_file()).exists():
+        QDesktopServices.openUrl(QUrl.fromLocalFile(log))
+        session.warn(f"The error log is {log}")
+    else:
+        session.say(f"Nothing has gone wrong so far. The log would be {log}")
 
 
 def commands(window: Window) -> list[Command]:
@@ -64,5 +77,6 @@ def commands(window: Window) -> list[Command]:
         *map(theme, THEMES),
         Command("palette", "Find a command…", palette, "Ctrl+K", "Help", "magnify", always),
         Command("keys", "Keys…", lambda: KeysDialog(window, window.commands).show(), "F1", "Help", enabled=always),
+        Command("log", "Show the error log", partial(show_log, session), menu="Help:last", enabled=always),
         Command("about", "About", lambda: session.say(ABOUT), menu="Help:last", enabled=always),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
@@ -13,6 +14,7 @@ from labelstudio_lite.formats.exporting.options import Account
 from labelstudio_lite.formats.exporting.output import WouldReplace
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.dataset.dialogs import Dialog, report_box, spin
+from labelstudio_lite.gui.ground import GroundWatch
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels import Kind
@@ -29,16 +31,17 @@ _ANGLES = {
     "opencv-4.5": "OpenCV 4.5.1 to 4.12, 0° to 90°",
 }
 _LIKELY = {Kind.BOX: "yolo", Kind.ROTATED: "yolo-obb", Kind.POLYGON: "yolo-seg"}
+FEW_IMAGES, SAMPLED_SHAPES = 10, 5000
 
 
 class ExportDialog(Dialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
         super().__init__(parent, "Export")
         self._session, self._window, project = session, parent, session.project
-        kinds = project.shapes(session.image).kind if session.image else ()
-        likely = _LIKELY[Kind(max(kinds))] if len(kinds) else "coco"
         titles = {name: writer.title for name, writer in WRITERS.items()}
-        self.format = Choice(titles, session.settings.get("export-format", likely))
+        self.format = Choice(
+            titles, session.settings.get(f"export format for {project.folder}", _likely_format(session))
+        )
         self.layer = Choice({id: layer.name for id, layer in project.layers.items()}, LABELS)
         self.dest, self.pictures = QLineEdit(), Choice(_PICTURES)
         self.unfinished = QCheckBox("Include images that are not marked done")
@@ -89,24 +92,29 @@ class ExportDialog(Dialog):
     def _path(self) -> Path:
         return self._session.project.folder.parent / Path(self.dest.text().strip().strip('"')).expanduser()
 
+    def _split(self) -> str:
+        return "auto" if self.format.value == "geojson" else str(self.split.value)
+
     def _update(self) -> None:
         project, writer = self._session.project, WRITERS[self.format.currentData()]
         statuses = project.statuses(self.layer.currentData()).values()
-        pictured, split = writer.pictures is not None, self.split.currentData()
+        pictured, on_map = writer.pictures is not None, writer.module == "geojson"
+        split, done = self._split(), sum(status.done for status in statuses)
+        self.unfinished.setText(f"Include images that are not marked done ({done:,} of {len(project.images):,} are)")
         for field, shown in (
             (self.layer, len(project.layers) > 1),
             (self.unfinished, any(status.stage == Stage.DONE or status.areas for status in statuses)),
             (self.pictures, pictured),
             (self.angle, writer.module == "csv"),
+            (self.split, not on_map),
             (self._shares, split == "new"),
             (self.split_by, split == "new"),
             (self.tiled, pictured),
             (self._tiles, pictured and self.tiled.isChecked()),
         ):
             self.form.setRowVisible(field, shown)
-        kept = "An imported split is kept" + ("; without one, a fifth goes to val." if writer.needs_val else ".")
+        kept = "A fifth goes to val, unless a split was imported." if writer.needs_val else "An imported split is kept."
         hints = {"auto": kept, "new": "Splitting by folder keeps each flight on one side.", "train": ""}
-        on_map = writer.module == "geojson"
         self.hint.setText(
             "Longitude and latitude, for QGIS. It needs georeferenced pictures." if on_map else hints[split]
         )
@@ -115,7 +123,7 @@ class ExportDialog(Dialog):
         self.resize(self.width(), self.sizeHint().height())
 
     def _export(self) -> None:
-        session, format, split = self._session, self.format.currentData(), self.split.currentData()
+        session, format, split = self._session, self.format.currentData(), self._split()
         val, test = (self.val.value(), self.test.value()) if split == "new" else (0, 0)
         run = partial(
             export,
@@ -134,9 +142,21 @@ class ExportDialog(Dialog):
             min_visible=self.visible.value() / 100,
             angle=self.angle.currentData(),
         )
-        session.settings.set("export-format", format)
+        session.settings.set(f"export format for {session.project.folder}", format)
         _start(session, self._window, run)
         self.accept()
+
+
+def _likely_format(session: Session) -> str:
+    """One that holds the labels as they are. The open image may have none yet, so some others are looked at too."""
+    project = session.project
+    orthomosaics = len(project.images) < FEW_IMAGES and session.image.lower().endswith((".tif", ".tiff"))
+    if orthomosaics and not GroundWatch.of(session).ground.unplaced:
+        return "geojson"
+    labelled = (name for name, count in project.counts().items() if 0 < count < SAMPLED_SHAPES)
+    tables = [project.shapes(name) for name in (session.image, *islice(labelled, FEW_IMAGES))]
+    kinds = [table.kind.max() for table in tables if len(table)]
+    return _LIKELY[Kind(max(kinds))] if kinds else "coco"
 
 
 def _start(session: Session, window: QWidget, run: Callable[..., Account], overwrite: bool = False) -> None:
@@ -144,8 +164,9 @@ def _start(session: Session, window: QWidget, run: Callable[..., Account], overw
 
     def failed(error: Exception) -> None:
         again = {"Replace them": lambda: _start(session, window, run, True)} if isinstance(error, WouldReplace) else {}
-        session.warn(f"Nothing was exported. {error}", dict(again))
+        session.warn(f"Nothing was exported. {error}", dict(again), "export")
 
+    session.withdrawn.emit("export")
     session.jobs.start(
         "Exporting",
         lambda progress: run(overwrite=overwrite, progress=progress),

@@ -31,7 +31,6 @@ class ModelPanel(QWidget):
         self.job: Job | None = None
         self.info: ModelInfo | None = None
         self._asking: Job | None = None
-        self._newest: int | None = None
         self.chooser, self.options, self.corrections = ModelChooser(session), Options(), Corrections()
         self.classes, self.assist = ClassMap(session), AssistPanel(session)
         self.gpu = GpuOffer(session, self.worker)
@@ -60,12 +59,12 @@ class ModelPanel(QWidget):
             widgets.column(
                 widgets.label("Pre-label", "heading"),
                 self.chooser,
+                widgets.row(first, second),  # above what comes and goes, so that they never move under the pointer
+                widgets.row(third, fourth),
                 self.about,
                 self._download,
                 self.device,
                 self.gpu,
-                widgets.row(first, second),
-                widgets.row(third, fourth),
                 self._progress,
                 self.message,
                 self._class_section,
@@ -84,12 +83,9 @@ class ModelPanel(QWidget):
         self.gpu.changed.connect(self.assist.assistant.reload)
         session.jobs.changed.connect(self._show_job)
         session.image_changed.connect(self._show_job)
-        session.opened.connect(self._follow_run)
-        session.edited.connect(self._follow_run)
         session.prelabel_requested.connect(self._run_model)
         session.closing.connect(self.worker.close)
         self._model_chosen()
-        self._follow_run()
 
     def commands(self) -> list[Command]:
         idle = self._can_run
@@ -124,6 +120,7 @@ class ModelPanel(QWidget):
             self.session.warn(str(error))
             return
         self._tell("")
+        self.session.withdrawn.emit("prelabel")
         work = partial(prelabel, self.session.project, images, recipe, self.worker, region)
         failed = partial(self._run_failed, partial(self.run, images, region))
         self.job = self.session.jobs.start("Pre-labelling", work, self._finished, failed)
@@ -235,13 +232,6 @@ class ModelPanel(QWidget):
                 "\n".join([*run.notes[:3], *[f"And {len(run.notes) - 3:,} more."] * (len(run.notes) > 3)])
             )
 
-    def _follow_run(self) -> None:
-        """The score slider starts at the threshold of the newest run's model."""
-        run = self.session.project.latest_run
-        if run and run.id != self._newest and isinstance(threshold := run.details.get("threshold"), float):
-            self._newest = run.id
-            self.session.set_min_score(threshold)
-
     def _run_failed(self, again: Callable[[], None], error: Exception) -> None:
         def retry(change: Callable[[], object]) -> Callable[[], object]:
             return lambda: (change(), again())  # type: ignore[func-returns-value]
@@ -253,7 +243,7 @@ class ModelPanel(QWidget):
             offers["Run on the CPU"] = retry(partial(self.options.show_values, self.options.values | {"device": "cpu"}))
         elif isinstance(error, Unavailable):
             self._cannot_load(error)
-        self.session.warn(str(error), offers)
+        self.session.warn(str(error), offers, "prelabel")
 
     def _tell(self, text: str) -> None:
         self.message.setText(text)

@@ -20,6 +20,7 @@ class ClassesPanel(QWidget):
         self._session = session
         self._reclassed: Edit | None = None
         """What the last click did to the selection."""
+        self._counted: tuple[object, Counter[str]] = None, Counter()
         self.list, self.new_name = RowList(self._fill_menu), QLineEdit(placeholderText="Add a class")
         self.list.setDragDropMode(QTreeWidget.DragDropMode.InternalMove)
         heading = widgets.row(widgets.label("Classes", "heading"), None, widgets.label("Keys 1–9", "muted"))
@@ -39,7 +40,10 @@ class ClassesPanel(QWidget):
 
     def _refresh(self) -> None:
         session, names = self._session, self._session.project.class_names
-        counts = Counter(session.project.shapes(session.image, session.desk.target).label.tolist())
+        labels = session.project.shapes(session.image, session.desk.target).label
+        if labels is not self._counted[0]:
+            self._counted = labels, Counter(labels.tolist())
+        counts = self._counted[1]
         rows = [
             Row(
                 c.name,

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
-    QComboBox,
     QHeaderView,
     QLineEdit,
     QStyle,
@@ -21,6 +20,7 @@ from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.teach.order import Order
 from labelstudio_lite.imagery.video import origin
 from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.workflows.project import Project
 
 Index = QModelIndex | QPersistentModelIndex
 Filter = Callable[[Session], set[str]]
@@ -54,11 +54,9 @@ class ImagesPanel(QWidget):
         super().__init__()
         self._session = session
         self.model, self._thumbnails = _Names(session, self), Thumbnails(self)
-        self.search, self.filter = QLineEdit(placeholderText="Search", clearButtonEnabled=True), QComboBox()
-        self.filter.addItems(list(FILTERS))
-        self.filter.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.filter = widgets.Choice({name: name for name in FILTERS}, name="Which images are listed")
         self.filter.setMinimumContentsLength(7)
-        self.filter.view().setMinimumWidth(self.filter.view().sizeHintForColumn(0) + 24)
         self.summary = widgets.Line("muted", Qt.AlignmentFlag.AlignRight)
         # Unlike a list view, a table with rows of one height asks nothing about the rows that it does not show.
         self.list = QTableView(showGrid=False)
@@ -83,6 +81,7 @@ class ImagesPanel(QWidget):
         session.opened.connect(self._opened)
         session.image_changed.connect(widgets.later(self, self._filter, 10))
         session.edited.connect(widgets.later(self, self._after_edit, 100))
+        session.jobs.changed.connect(widgets.later(self, self.list.viewport().update, 500))  # a pyramid may be ready
         session.closing.connect(self._thumbnails.stop)
         session.chosen_images = self.chosen
         self._known: list[str] = []
@@ -163,6 +162,15 @@ class _Names(QAbstractListModel):
         return self.names[index.row()] if role == Qt.ItemDataRole.DisplayRole else None
 
 
+def _state(project: Project, name: str) -> tuple[str, str]:
+    """In a word, and as a colour."""
+    if status := project.statuses().get(name):
+        return ("Done", "#35b36b") if status.done else ("In progress", "#e6a23c")
+    if (run := project.latest_run) and name in project.statuses(run.id):
+        return "Pre-labelled", theme.colors["accent"]
+    return "New", theme.colors["line"]
+
+
 class _RowPainter(QStyledItemDelegate):
     def __init__(self, session: Session, thumbnails: Thumbnails, parent: QWidget) -> None:
         super().__init__(parent)
@@ -189,13 +197,7 @@ class _RowPainter(QStyledItemDelegate):
         shown = option.fontMetrics.elidedText(name, Qt.TextElideMode.ElideLeft, text.width())
         painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, shown)
         status, count = project.statuses().get(name), project.counts().get(name, 0)
-        state, color = (
-            ("New", colors["line"])
-            if status is None
-            else ("Done", "#35b36b")
-            if status.done
-            else ("In progress", "#e6a23c")
-        )
+        state, color = _state(project, name)
         text.translate(0, text.height())
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(color))

@@ -41,7 +41,10 @@ class LayersPanel(QWidget):
             icon, meaning = ROLES[layer.role]
             details = (f"{name}: {value}" for name, value in layer.details.items() if name not in _NOT_SHOWN)
             tip = "\n".join([layer.name, meaning, *details])
-            count = session.project.store.count(layer.id, session.image)
+            count = session.project.counts(layer.id).get(session.image, 0)
+            if layer.role == "predictions" and layer.id in desk.shown:  # most of a run is too faint to be shown
+                tip += f"\n{count:,} on this image, with faint and reviewed ones"
+                count = len(desk.shown[layer.id])
             rows.append(Row(layer.name, icon, count, layer.id in desk.shown, layer.id in desk.locked_layers, tip))
         self.list.show_rows(rows, list(session.project.layers).index(desk.target))
 

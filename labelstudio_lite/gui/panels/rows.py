@@ -41,12 +41,14 @@ class RowList(QTreeWidget):
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # runs often differ only at the end
         self._fill_menu = fill_menu
         self.header().setStretchLastSection(False)
         self.header().setMinimumSectionSize(24)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        for column, width in ((COUNT, self.fontMetrics().horizontalAdvance("00,000") + 6), (EYE, 24), (LOCK, 24)):
-            self.setColumnWidth(column, width)
+        self.header().setSectionResizeMode(COUNT, QHeaderView.ResizeMode.ResizeToContents)
+        for column in (EYE, LOCK):
+            self.setColumnWidth(column, 24)
         self.setMinimumHeight(84)
         self.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -31,10 +31,10 @@ class Order(QWidget):
         self.again = widgets.icon_button("refresh", "Sort again", self.by_doubt)
         self.setLayout(widgets.row(self.choice, self.again, spacing=2))
         self.choice.activated.connect(lambda index: self.by_doubt() if index else self.by_name())
-        session.opened.connect(self.by_name)
+        session.opened.connect(self._opened)
         session.edited.connect(self._refresh)
         session.jobs.changed.connect(self._refresh)
-        self._refresh()
+        self._opened()
 
     def commands(self) -> list[Command]:
         command = partial(Command, menu="Go:order")
@@ -50,18 +50,30 @@ class Order(QWidget):
             self._arranged = images, sorted(images, key=lambda name: self._places.get(name, len(images)))
         return self._arranged[1]
 
+    def _opened(self) -> None:
+        """A project comes back in the order that it was left in."""
+        self._use([], False)
+        if self._session.settings.get(self._setting, False):
+            self.by_doubt(stay=True)
+
+    @property
+    def _setting(self) -> str:
+        return f"least sure first in {self._session.project.folder}"
+
     def by_name(self) -> None:
+        self._session.settings.set(self._setting, False)
         if self._job:
             self._job.cancel()
         self._use([], False)
 
-    def by_doubt(self) -> None:
+    def by_doubt(self, *, stay: bool = False) -> None:
         session, image = self._session, self._session.image
         if (run := self._run()) and not self._is_sorting():
             work = partial(least_sure_first, session.project, run)
 
             def done(names: list[str]) -> None:
-                self._use(names, session.image == image and not session.tool.busy)
+                self._use(names, session.image == image and not (stay or session.tool.busy))
+                session.settings.set(self._setting, True)
                 session.say(f"Sorted by how unsure “{run.name}” is")
 
             self._job = session.jobs.start("Sorting the images", work, done)

@@ -87,6 +87,7 @@ class TeachPanel(QWidget):
         self.teaching, self._taught_from = teaching, finished
         self.job = session.jobs.start("Teaching", partial(self._run, teaching), failed=partial(self._failed, teaching))
         session.teaching_started.emit()
+        session.withdrawn.emit("teach")
         self._tell("")
         self._refresh()
 
@@ -105,7 +106,7 @@ class TeachPanel(QWidget):
         """The status bar tells the time left from the job's start, so only the learning itself counts for that."""
 
         def timed(done: float, total: float, text: str) -> None:
-            if text == "Training" and (job := self.job):
+            if teaching.learning and (job := self.job):
                 job.started = time.monotonic() - done
                 progress(done, total, "")
             else:
@@ -145,7 +146,7 @@ class TeachPanel(QWidget):
             text += " Models are stored beside the project file."
             offers["Store the project elsewhere…"] = partial(self.session.commands.run, "move")
         self._tell(text)
-        self.session.warn(text, dict(offers))
+        self.session.warn(text, dict(offers), "teach")
 
     def _start_afresh(self) -> None:
         self.afresh.setChecked(True)

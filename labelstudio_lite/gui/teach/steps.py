@@ -55,7 +55,8 @@ class NextSteps(QWidget):
         waiting = sum(not (name in ran and ran[name].done) for name in remaining)
         self.name.setText(teach.title(model))
         self.folder.setToolTip(widgets.tooltip(f"Show in its folder\n{model}"))
-        self.prelabel.setText(f"Pre-label {counted(waiting, 'remaining image')}")
+        whole = len(remaining) == 1 and (status := project.statuses().get(remaining[0])) and status.areas
+        self.prelabel.setText(f"Pre-label {'the whole image' if whole else counted(waiting, 'remaining image')}")
         self.prelabel.setVisible(waiting > 0)
         self.prelabel.setEnabled(self._session.commands.is_enabled("prelabel-all"))
         self.sort.setVisible(len(remaining) - waiting > 1)
