@@ -10,11 +10,13 @@ from typing import Any
 from labelstudio_lite.errors import InputError
 
 os.environ["PROJ_NETWORK"] = "OFF"  # or PROJ might fetch the grid of a datum; it reads this once, at first use
+os.environ["JPEGMEM"] = "2000M"  # a progressive JPEG is decoded whole, for which GDAL would allow only 500 MB
 
 Raster = Any
 """A rasterio dataset."""
 
 NO_PICTURE = "not a JPEG, PNG, TIFF, WebP or BMP picture, or its start is damaged"
+VRT = "this is a GDAL VRT, which only points at other files; convert it to a GeoTIFF"
 _DRIVERS = {
     **dict.fromkeys((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), "GTiff"),
     b"\x89PNG": "PNG",
@@ -32,7 +34,7 @@ def driver_of(path: Path) -> str:
     if driver := _DRIVERS.get(start[:4]) or _DRIVERS.get(start[:2]):
         return driver
     if b"<VRTDataset" in start:
-        raise InputError(path, "this is a GDAL VRT, which only points at other files; convert it to a GeoTIFF")
+        raise InputError(path, VRT)
     raise InputError(path, NO_PICTURE)
 
 
@@ -66,4 +68,6 @@ def naming(path: Path) -> Iterator[None]:
         yield
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         cause = getattr(error, "strerror", None) or f"the picture is damaged ({error.__cause__ or error})"
+        if "Backing store" in cause:
+            cause = "a progressive JPEG of this size would take over 2 GB to decode; convert it to a GeoTIFF"
         raise InputError(path, cause) from error
