@@ -1,5 +1,6 @@
 """Between our values and SQL rows. Corners are little-endian float64, and polygons are WKB."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any
@@ -132,7 +133,7 @@ def shapes_from_rows(rows: Sequence[Row]) -> Shapes:
     ids, kind, label, corners, outline, score, flags, origin, run, stated, attributes = zip(*rows, strict=True)
     shapes = Shapes.rotated(
         np.frombuffer(b"".join(corners), "<f8"),
-        label,
+        list(map(sys.intern, label)),
         id=ids,
         kind=kind,
         outline=shapely.from_wkb(np.array(outline, dtype=object)) if any(outline) else None,

@@ -24,6 +24,7 @@ from labelstudio_lite.labels.layers import Area, Layer, Stage, Status
 from labelstudio_lite.store import backups, places, rows, schema
 from labelstudio_lite.store.writer import Writer, execute, write_whole
 
+_ROWS_AT_ONCE = 5000
 _SET_FOLDER = "UPDATE project SET folder = ?"
 _decode_areas = msgspec.json.Decoder(tuple[Area, ...]).decode
 
@@ -95,9 +96,17 @@ class Store:
     def shapes(self, layer: int, images: Iterable[str]) -> tuple[Shapes, list[int]]:
         """The shapes of some images, one after the other, and how many each has."""
         sql = f"SELECT {rows.SHAPE_COLUMNS} FROM shapes WHERE layer = ? AND image = ? ORDER BY id"
-        found = [self._query(sql, layer, image) for image in images]
+        tables, counts, waiting = [], [], list[rows.Row]()
+        for image in images:
+            counts.append(len(found := self._query(sql, layer, image)))
+            waiting += found
+            # In parts, since rows take far more memory than columns, and turning them keeps other threads waiting.
+            with self._decoding():
+                while len(waiting) >= _ROWS_AT_ONCE:
+                    tables.append(rows.shapes_from_rows(waiting[:_ROWS_AT_ONCE]))
+                    del waiting[:_ROWS_AT_ONCE]
         with self._decoding():
-            return rows.shapes_from_rows([row for part in found for row in part]), list(map(len, found))
+            return Shapes.concat([*tables, rows.shapes_from_rows(waiting)]), counts
 
     def scores(self, layer: int, image: str) -> Floats:
         """Much quicker to read than whole shapes. NaN where a shape has none."""

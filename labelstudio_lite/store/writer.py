@@ -106,7 +106,7 @@ class Writer:
             was, fault = (str(self.fault), self.outdated), None
             try:
                 self._write(batch)
-            except (OSError, sqlite3.Error) as error:
+            except Exception as error:  # whatever it is, the person must hear that edits are not being stored
                 if batch or not self.file.exists():
                     cause = getattr(error, "strerror", error) if self.file.parent.exists() else "its folder is gone"
                     fault = InputError(self.file, f"cannot be written ({cause})")

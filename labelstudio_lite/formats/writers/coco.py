@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ _CHUNK = 2000
 _MAX_MASK_PIXELS = 2**31
 """pycocotools counts a mask's pixels in 32 bits."""
 _MARKED = Flag(sum(FLAG_NAMES.values()))
+_ROTATED = {"shape": "rotated"}
 
 
 class _Annotation(msgspec.Struct, omit_defaults=True, gc=False):
@@ -129,22 +131,26 @@ def _annotations(job: Writing, rows: Ints, ids: list[int | str], categories: lis
             )
         )
         masked = has_holes(shapes) | crowd
-        for row in np.flatnonzero(shapes.kind != Kind.BOX).tolist():
+        rotated = np.flatnonzero(shapes.kind == Kind.ROTATED)
+        for row, corners in zip(rotated.tolist(), shapes.corners[rotated].reshape(-1, 1, 8).tolist(), strict=True):
+            chunk[row].segmentation, chunk[row].attributes = corners, _ROTATED
+        for row in np.flatnonzero(shapes.kind == Kind.POLYGON).tolist():
             chunk[row].segmentation = _segmentation(job, shapes, row, dataset.images[places[row]].size, masked[row])
-        described = shapes.attributes.astype(bool) | shapes.has(_MARKED) | (shapes.kind == Kind.ROTATED)
-        for row in np.flatnonzero(described).tolist():
-            marks: dict[str, Any] = {name: True for name, flag in FLAG_NAMES.items() if int(shapes.flags[row]) & flag}
-            marks |= {"shape": "rotated"} if shapes.kind[row] == Kind.ROTATED else {}
-            chunk[row].attributes = (shapes.attributes[row] or {}) | marks
+        for row in np.flatnonzero(shapes.attributes.astype(bool) | shapes.has(_MARKED)).tolist():
+            marks = _marks(int(shapes.flags[row]))
+            chunk[row].attributes = (shapes.attributes[row] or {}) | marks | (chunk[row].attributes or {})
         for entry, place, label in zip(chunk, places, shapes.label, strict=True) if results else ():
             entry.file_name = None if dataset.unnamed_images else dataset.images[place].name
             entry.category_name = None if dataset.unnamed_classes else label
         yield chunk
 
 
+@cache
+def _marks(flags: int) -> dict[str, Any]:
+    return {name: True for name, flag in FLAG_NAMES.items() if flags & flag}
+
+
 def _segmentation(job: Writing, shapes: Shapes, row: int, size: tuple[int, int] | None, masked: bool) -> Any:
-    if shapes.kind[row] == Kind.ROTATED:
-        return [shapes.corners[row].ravel().tolist()]
     outline = shapes.outline[row]
     if size and (masked or outline.is_empty) and size[0] * size[1] < _MAX_MASK_PIXELS:
         from labelstudio_lite.geometry.masks import rasterise

@@ -47,7 +47,7 @@ class Project:
         """Told of each edit on the thread that applied it. None means that anything may have changed."""
         self.notes: list[str] = []
         """What a person should know about how it was opened."""
-        self._lock = RLock()
+        self._lock, self._applying = RLock(), RLock()
         self._images: list[str] | None = None
         self._forget()
 
@@ -170,12 +170,13 @@ class Project:
     def apply(self, edit: Edit, *, undoable: bool = True, make_file: bool = True) -> None:
         if not edit:
             return
-        with self._lock:
+        with self._applying:  # meanwhile, readers go on with what is cached
             try:
                 self.store.write(edit.changes, make_file=make_file)
             except UnicodeEncodeError as error:
                 raise Error(f"The name {error.object!a} is not valid Unicode. Rename it first.") from error
-            self._update_caches(edit)
+            with self._lock:
+                self._update_caches(edit)
             if undoable:
                 self.history.record(edit)
         self._tell(edit)
@@ -189,7 +190,7 @@ class Project:
 
     def reload(self) -> None:
         """Take in what another process has written."""
-        with self._lock:
+        with self._applying, self._lock:
             self.store.reload()
             self._forget()
         self._tell(None)
