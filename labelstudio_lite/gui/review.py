@@ -47,8 +47,8 @@ class Review:
     def hint(self) -> str:
         """The keys of a review, while that is what a person is doing or may do next."""
         session = self._session
-        if session.tool.busy or session.run is None or session.compared_layers:
-            return ""
+        if session.tool.busy or session.run is None or session.compared_layers or not session.commands.all:
+            return ""  # the commands come after the first picture
         if len(self.chosen):
             keys = {"accept": "accepts", "delete": "rejects", "next-object": "skips"}
         elif len(self.pending) and not len(session.desk.selection.ids) and not session.tool.draws:

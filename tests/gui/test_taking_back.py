@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QPushButton
 from labelstudio_lite.editing import limits
 from labelstudio_lite.editing.desk import Proposal
 from labelstudio_lite.geometry.boxes import corners_from_xywha
+from labelstudio_lite.gui.window import Window
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit, LayerChange, ShapeChange
 from labelstudio_lite.workflows.project import plans
@@ -80,3 +81,14 @@ def test_a_click_in_a_panel_leaves_the_keys_with_the_canvas(user):
     place = button.mapTo(user.window, button.rect().center())
     QTest.mouseClick(user.window.windowHandle(), Qt.MouseButton.LeftButton, pos=place)
     assert (user.session.tool.name, user.canvas.hasFocus()) == ("area", True)
+
+
+def test_suggestions_can_be_shown_before_the_window_has_its_panels(user, folder, qtbot):
+    suggest(user)
+    user.quit()
+    window = Window()
+    window.files.open(folder)
+    qtbot.waitUntil(lambda: window.status.hint.text.startswith("Click a shape"))
+    window.add_panels()
+    qtbot.waitUntil(lambda: window.status.hint.text.startswith("E goes to the next suggestion"))
+    assert window.close()

@@ -19,7 +19,7 @@ from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.widgets import Choice
 from labelstudio_lite.labels import Kind
 from labelstudio_lite.labels.layers import LABELS, Stage
-from labelstudio_lite.workflows.convert import export
+from labelstudio_lite.workflows.convert import RESULT_FORMATS, export
 
 _PICTURES = {"copy": "Copy them", "link": "Link to them", "none": "Leave them out"}
 _SPLITS = {"auto": "Automatic", "new": "Draw a new split", "train": "Everything in train"}
@@ -125,12 +125,14 @@ class ExportDialog(Dialog):
     def _export(self) -> None:
         session, format, split = self._session, self.format.currentData(), self._split()
         val, test = (self.val.value(), self.test.value()) if split == "new" else (0, 0)
+        as_shown = session.project.layers[self.layer.value].role == "predictions" and format not in RESULT_FORMATS
         run = partial(
             export,
             session.project,
             self._path(),
             format,
             layer=self.layer.currentText(),
+            min_score=session.min_score if as_shown else None,
             unfinished=self.unfinished.isChecked(),
             pictures=self.pictures.currentData(),
             split=None if split == "auto" else (100 - val - test, val, test),
