@@ -7,15 +7,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import rasterio
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import QApplication
 
-from labelstudio_lite.editing.desk import Pointer
+from labelstudio_lite.editing.desk import DoneAreas, Pointer
 from labelstudio_lite.geometry import boxes
 from labelstudio_lite.gui.window import Window
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.layers import LABELS
+from labelstudio_lite.scenes import generate_scene
 from labelstudio_lite.workflows.demo import TRUTH, make_demo
 from labelstudio_lite.workflows.sources import import_labels
 
@@ -131,6 +133,29 @@ def draw_teaching(studio: Studio) -> None:
     studio.save("teach")
 
 
+def draw_orthomosaic(studio: Studio, folder: Path) -> None:
+    """A generated scene as a GeoTIFF, with one area labelled."""
+    scene, side = generate_scene(5, (4000, 3000), 40), 900
+    folder.mkdir()
+    place = "EPSG:32633", rasterio.Affine(0.11, 0, 500_000, 0, -0.11, 5_000_000)
+    with rasterio.open(folder / "site.tif", "w", "GTiff", 4000, 3000, 3, *place, "uint8") as raster:
+        raster.write(scene.pixels.transpose(2, 0, 1))
+    shapes = Shapes.rotated(scene.corners, scene.labels)
+    centres = shapes.xywha[:, :2]
+    middle = max(centres, key=lambda centre: (np.abs(centres - centre) < side / 3).all(axis=1).sum())
+    area = np.r_[middle - side / 3, middle + side / 3].tolist()
+    studio.window.files.open(folder)
+    studio.settle()
+    session = studio.session
+    session.submit(session.desk.adding("Draw", shapes[shapes.centred_in([area])]))
+    session.submit(DoneAreas((tuple(area),)))
+    session.panel_requested.emit("Label")
+    session.select()
+    studio.look_at(middle, 0.75)
+    studio.click(middle)
+    studio.save("orthomosaic")
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as home:
@@ -139,6 +164,7 @@ def main() -> None:
         studio = Studio(Path(home, "Generated demo flight"))
         draw(studio)
         draw_teaching(studio)
+        draw_orthomosaic(studio, Path(home, "Generated site"))
         studio.window.close()
         app.quit()
 
