@@ -25,7 +25,7 @@ class Level:
         self.path, self.step, self._lock = path, step, Lock()
         self.raster = raster = gdal.open_raster(path, **options)
         self.size: tuple[int, int] = raster.width, raster.height
-        self.roles: list[str] = like.roles if like else [role.name for role in raster.colorinterp]
+        self.roles: list[str] = like.roles if like else _roles(path, raster)
         self._colours: Planes | None = like._colours if like else None
         if self.roles[0] == "palette" and not like:
             table = raster.colormap(1)
@@ -78,6 +78,18 @@ def own_levels(path: Path) -> list[Level]:
     for level in levels:
         level.step = full.size[0] / level.size[0], full.size[1] / level.size[1]
     return sorted([full, *levels], key=lambda level: level.step)
+
+
+def _roles(path: Path, raster: gdal.Raster) -> list[str]:
+    """Many programs call any fourth band alpha. A true one is nearly all clear or opaque, as near infrared is not."""
+    roles = [role.name for role in raster.colorinterp]
+    if raster.driver == "GTiff" and roles[3:] == ["alpha"]:
+        corners = (np.outer((0.25, 0.5, 0.75), raster.shape)).astype(int).tolist()
+        with gdal.naming(path):
+            lines = np.hstack([raster.read(4, window=((y, y + 1), (max(0, x - 128), x + 128))) for y, x in corners])
+        if ((lines > 0) & (lines < lines.max())).mean() > 0.5:
+            roles[3] = "undefined"
+    return roles
 
 
 def _overviews(file: Level, full: Level) -> list[Level]:

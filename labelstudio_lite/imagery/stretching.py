@@ -40,13 +40,28 @@ def limits_of(samples: Sequence[Planes], blank: float | None) -> Floats:
     found = []
     for bands in zip(*samples, strict=True):
         thinned = (_numbers(band.ravel()[:: max(1, band.size // 1_000_000) | 1], blank) for band in bands)
-        parts = [part for values in thinned if len(part := values[np.isfinite(values)])] or [np.arange(2.0)]
+        parts = [_without_fill(part) for values in thinned if len(part := values[np.isfinite(values)])] or [
+            np.arange(2.0)
+        ]
         ends = np.array([np.percentile(part, PERCENTILES) for part in parts])
         low, high = ends.min(), ends.max()
         if high <= low:
             low, high = min(map(np.min, parts)), max(map(np.max, parts))
         found.append((low, high if high > low else low + max(1, abs(low))))
     return np.array(found, float)
+
+
+def _without_fill(values: Planes) -> Planes:
+    """No-data that the file does not declare, such as -10000: one common value that lies far beyond all the others."""
+    for fill in filter(lambda end: not 0 < end < 32767, (values.min(), values.max())):
+        rest = values[values != fill].astype(float)
+        if 0 < len(rest) < (1 - PERCENTILES[0] / 100) * len(values):
+            low, high = np.percentile(rest, (10, 90))
+            reach = 5 * (high - low)
+            if reach and not low - reach <= fill <= high + reach:
+                # Overviews also hold blends of it with the data.
+                values = rest[rest >= low - reach] if fill < low else rest[rest <= high + reach]
+    return values
 
 
 def as_rgb(planes: Planes, limits: Floats | None, blank: float | None) -> Pixels:

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 from labelstudio_lite.imagery.folders import natural_key, walk_files
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v")
-_STAMP = re.compile(rb'\{"video": "[0-9a-f]{16}", "seconds": \d+\.\d+, "name": "(?:[^"\\]|\\.)*"\}')
+_STAMP = re.compile(rb'\{"video": "[0-9a-f]{16}", "seconds": \d{1,9}\.\d+, "name": "(?:[^"\\]|\\.)*"\}')
 _STAMP_WITHIN = 8192
 _SAMPLE = 1 << 20
 

@@ -135,6 +135,29 @@ def test_what_lies_under_a_mask_is_not_shown(tmp_path, how, overviews):
     assert not picture.overview(100)[:30].any() and picture.overview(100)[45:].all()
 
 
+@pytest.mark.parametrize(("dtype", "fill"), [("float32", -10000), ("uint16", 0), ("uint16", 65535)])
+@pytest.mark.parametrize("overviews", ["overviews", ""])
+def test_the_stretch_ignores_no_data_that_is_not_declared(tmp_path, dtype, fill, overviews):
+    values = PIXELS[..., :1].astype(dtype) + 29000
+    values[:, :201] = fill
+    shown = opened(write_raster(tmp_path / "a.tif", values, overviews=overviews)).cut((201, 0, 701, 533))
+    assert np.corrcoef(shown[..., 0].ravel(), PIXELS[:, 201:, 0].ravel())[0, 1] > 0.99 and shown.std() > 40
+
+
+def test_near_infrared_that_is_called_alpha_hides_nothing(tmp_path):
+    infrared = texture((701, 533), 1)[..., 0]
+    infrared[:100] = 0
+    picture = opened(write_raster(tmp_path / "a.tif", np.dstack([PIXELS, infrared])))
+    assert np.array_equal(picture.cut((0, 0, 701, 533)), PIXELS) and picture.band_names[3] == ""
+
+
+def test_a_progressive_jpeg_too_large_to_decode_is_not_called_damaged(tmp_path):
+    Image.new("RGB", (16, 16)).save(file := tmp_path / "a.jpg", progressive=True)
+    file.write_bytes(file.read_bytes().replace(b"\x08\x00\x10\x00\x10", b"\x08\x75\x30\x75\x30"))  # 30,000 a side
+    with pytest.raises(InputError, match="a progressive JPEG of this size"):
+        opened(file)
+
+
 def test_bands_go_by_their_names_unless_chosen(tmp_path):
     values = np.dstack([np.full((40, 30), 100 * band, np.uint16) for band in range(1, 6)])
     file = write_raster(tmp_path / "a.tif", values, names=("Blue", "Green", "Red", "Red edge", "NIR"))

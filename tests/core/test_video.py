@@ -195,3 +195,10 @@ def test_damage_in_the_middle_does_not_end_the_video(tmp_path):
     result = lsl.frames(video, every=0)
     assert numbers(result)[-5:] == [35, 36, 37, 38, 39]
     assert "a.mp4 is damaged" in result.notes[0]
+
+
+def test_a_stamp_with_an_absurd_time_is_passed_over(tmp_path):
+    (file := tmp_path / "a.jpg").write_bytes(
+        b'{"video": "0123456789abcdef", "seconds": %s.0, "name": "a"}' % (b"9" * 400)
+    )
+    assert origin(file) is None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from PIL import Image
 
 from labelstudio_lite import (
@@ -27,7 +28,7 @@ from labelstudio_lite.models import running, scale, tiling
 from labelstudio_lite.models.detector import Settings
 from labelstudio_lite.models.taught.lesson import plan
 from labelstudio_lite.models.taught.pictures import GREY, Pictures
-from labelstudio_lite.models.taught.spec import read_spec
+from labelstudio_lite.models.taught.spec import METADATA_KEY, read_spec
 from labelstudio_lite.scenes import generate_scene
 from labelstudio_lite.workflows import teachable, validation
 from labelstudio_lite.workflows.bands import choose_bands
@@ -107,6 +108,20 @@ def test_tiled_export_leaves_out_no_data_and_keeps_the_pixels(all_large, ortho, 
     assert "Left out 4 tiles of no-data." in account.notes
     [tile] = (tmp_path / "out").rglob("ortho__800_0.png")
     assert np.array_equal(Image.open(tile), imagery.load(ortho.file)[:400, 800:1200])
+
+
+def test_an_export_of_a_huge_picture_in_one_piece_advises_tiles(ortho, tmp_path, monkeypatch):
+    monkeypatch.setattr("labelstudio_lite.formats.exporting.pictures.TRAINABLE_SIDE", 1000)
+    dataset = Dataset.from_images([(ortho, Shapes.boxes(CARS, "car"))])
+    assert "--tile" in " ".join(export(dataset, tmp_path / "whole", "yolo").notes)
+    assert "--tile" not in " ".join(export(dataset, tmp_path / "tiles", "yolo", tile=400).notes)
+
+
+def test_a_model_file_with_endlessly_nested_metadata_is_called_damaged(tmp_path):
+    nested = '{"version": 2, "classes": ' + "[" * 100_000 + "]" * 100_000 + "}"
+    safetensors.numpy.save_file({}, file := tmp_path / "a.safetensors", {METADATA_KEY: nested})
+    with pytest.raises(InputError, match="damaged"):
+        read_spec(file)
 
 
 def test_a_large_picture_is_taught_in_pieces_of_its_done_areas(all_large, ortho, monkeypatch):

@@ -16,6 +16,9 @@ from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.wording import counted, examples
 
+TRAINABLE_SIDE = 10_000
+"""More than any camera's frame."""
+
 
 def write_pictures(job: Writing) -> None:
     """Images whose picture turns out to be damaged leave the export."""
@@ -48,6 +51,9 @@ def write_pictures(job: Writing) -> None:
         job.dataset = job.dataset.keep_images([not empty for empty in blank])
         job.account.notes.append(f"Left out {counted(sum(blank), 'tile')} of no-data.")
     job.skip_images([image.file in faults for image in job.dataset.images], "the picture cannot be read")
+    if huge := [image.name for image in job.dataset.images if max(image.size or (0,)) > TRAINABLE_SIDE]:
+        advice = "A trainer would shrink such a picture until its objects vanish, so cut it into tiles (--tile 1024)."
+        job.account.notes.append(f"Over {TRAINABLE_SIDE:,} pixels long: {examples(huge)}. {advice}")
     if missing := [image.name for image in images if not image.file]:
         found = f"No picture was found for {counted(len(missing), 'image')} ({examples(missing)})"
         job.account.notes.append(f"{found}, so only their labels were written. --images names their folder.")

@@ -33,7 +33,9 @@ def write(job: Writing) -> None:
         job.progress(index, len(ids), "Drawing masks")
         shapes = dataset.shapes[rows]
         objects = _paint(image, shapes)
-        areas = np.bincount(objects.ravel(), minlength=len(shapes) + 1)[1:]
+        # In parts, since counting takes eight bytes for each pixel.
+        parts = np.array_split(objects.ravel(), 1 + objects.size // 10**7)
+        areas = np.sum([np.bincount(part, minlength=len(shapes) + 1)[1:] for part in parts], axis=0)
         unseen[rows], ignored = areas == 0, shapes.has(Flag.IGNORE)
         name = f"{without_suffix(image.name)}.png"
         pixels: NDArray[Any]
@@ -64,12 +66,12 @@ def _reach(bounds: Any, width: int, height: int) -> tuple[int, int, int, int]:
     return left, top, min(width, max(left, math.ceil(bounds[2]))), min(height, max(top, math.ceil(bounds[3])))
 
 
-def _paint(image: ImageRecord, shapes: Shapes) -> NDArray[np.int32]:
+def _paint(image: ImageRecord, shapes: Shapes) -> NDArray[Any]:
     """Each pixel's row of `shapes` plus one, or 0."""
     width, height = image.size or (1, 1)
     if width * height > MAX_CUT_PIXELS:
         raise Error(f"{image.name} is too large for one mask ({width}×{height}); export it in tiles.")
-    objects = np.zeros((height, width), np.int32)
+    objects = np.zeros((height, width), np.min_scalar_type(len(shapes)))
     for row in np.lexsort((-shapes.area, ~shapes.has(Flag.IGNORE))):
         left, top, right, bottom = _reach(shapes.bounds[row], width, height)
         if right > left and bottom > top:
@@ -81,7 +83,7 @@ def _paint(image: ImageRecord, shapes: Shapes) -> NDArray[np.int32]:
     return objects
 
 
-def _segment(objects: NDArray[np.int32], shapes: Shapes, row: int, category: int, area: int) -> dict[str, Any]:
+def _segment(objects: NDArray[Any], shapes: Shapes, row: int, category: int, area: int) -> dict[str, Any]:
     left, top, right, bottom = _reach(shapes.bounds[row], objects.shape[1], objects.shape[0])
     own = objects[top:bottom, left:right] == row + 1
     xs, ys = np.flatnonzero(own.any(axis=0)).tolist(), np.flatnonzero(own.any(axis=1)).tolist()

@@ -85,7 +85,7 @@ def read_spec(path: Path) -> Spec | None:
             old = msgspec.convert(fields, _Version1)
             fields |= {"shapes": [old.shape] * len(old.classes), "anchors": [[old.anchor] * 2], "learnt": None}
         return msgspec.convert(fields, Spec)
-    except (SafetensorError, ValueError) as error:
+    except (SafetensorError, ValueError, RecursionError) as error:
         raise InputError(path, f"the model file is damaged ({error})") from error
 
 
