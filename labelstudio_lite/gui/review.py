@@ -49,14 +49,17 @@ class Review:
         session = self._session
         if session.tool.busy or session.run is None or session.compared_layers or not session.commands.all:
             return ""  # the commands come after the first picture
+        before = after = ""
         if len(self.chosen):
+            after = " Changing it accepts it too."
             keys = {"accept": "accepts", "delete": "rejects", "next-object": "skips"}
-        elif len(self.pending) and not len(session.desk.selection.ids) and not session.tool.draws:
+        elif len(self.pending) and not len(session.desk.selection.ids):
+            before = f"{session.tool.hint} " * session.tool.draws
             keys = {"next-object": "goes to the next suggestion", "accept-image": "accepts them all"}
         else:
             return ""
         told = ", ".join(f"{key} {does}" for id, does in keys.items() if (key := session.commands.key_text(id)))
-        return f"{told}." + " Changing it accepts it too." * bool(len(self.chosen))
+        return f"{before}{told}.{after}"
 
     def follow_run(self) -> None:
         """The score slider starts at the threshold of the newest run's model."""

@@ -100,7 +100,7 @@ class ExportDialog(Dialog):
         statuses = project.statuses(self.layer.currentData()).values()
         pictured, on_map = writer.pictures is not None, writer.module == "geojson"
         split, done = self._split(), sum(status.done for status in statuses)
-        self.unfinished.setText(f"Include images that are not marked done ({done:,} of {len(project.images):,} are)")
+        self.unfinished.setText(f"Include images that are not marked done ({done:,} of {len(project.images):,} done)")
         for field, shown in (
             (self.layer, len(project.layers) > 1),
             (self.unfinished, any(status.stage == Stage.DONE or status.areas for status in statuses)),

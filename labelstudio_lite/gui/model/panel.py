@@ -38,7 +38,7 @@ class ModelPanel(QWidget):
         self.message, self.device, self._doing = widgets.label(wrap=True), widgets.Line("muted"), widgets.Line()
         self.message.setMinimumWidth(1)  # a long path must not widen the panel
         self.buttons = {
-            "image": widgets.button("This image", self.run_image, icon="play", primary=True),
+            "image": widgets.button("This image", self.run_image, primary=True),
             "all": widgets.button("All images", self.run_all),
             "visible": widgets.button("Visible part", self.run_visible),
             "chosen": widgets.button("Chosen images", self.run_chosen),

@@ -45,7 +45,7 @@ class TeachPanel(QWidget):
         self.budget = Choice(BUDGETS)
         self.budget.setToolTip("How long it learns for")
         self.budget.choose(session.settings.get("teach minutes", "2"))
-        self.button = widgets.button("Teach", lambda: session.commands.run("teach"), icon="school", primary=True)
+        self.button = widgets.button("Teach", lambda: session.commands.run("teach"), primary=True)
         self.afresh = QCheckBox("Start afresh")
         self.afresh.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.afresh.setToolTip("Do not continue from the last model. It is kept all the same.")

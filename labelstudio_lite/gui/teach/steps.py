@@ -42,7 +42,7 @@ class NextSteps(QWidget):
         self.name = widgets.label(style="heading")
         self.name.setMinimumWidth(1)
         self.folder = widgets.icon_button("folder-open-outline", "Show in its folder", self._show_folder)
-        self.prelabel = widgets.button("", self._prelabel, icon="play")
+        self.prelabel = widgets.button("", self._prelabel)
         self.sort = widgets.button("Review the least sure first", lambda: session.commands.run("sort-unsure"))
         self.sort.setToolTip("Sort the images so that the next one you finish teaches most")
         self.setLayout(widgets.column(widgets.row(self.name, None, self.folder), self.prelabel, self.sort))
