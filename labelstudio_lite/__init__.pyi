@@ -1,5 +1,8 @@
 from .compare.evaluation import Evaluation as Evaluation
 from .compare.measures import overlap as overlap
+from .compare.rankings import Confusion as Confusion
+from .compare.rankings import ImageCounts as ImageCounts
+from .compare.rankings import Mistake as Mistake
 from .compare.report import write_report as write_report
 from .errors import Cancelled as Cancelled
 from .errors import Error as Error
@@ -11,8 +14,8 @@ from .labels import ImageRecord as ImageRecord
 from .labels import Kind as Kind
 from .labels import LabelClass as LabelClass
 from .labels import Shapes as Shapes
-from .workflows.carry import NoOverlap as NoOverlap
 from .workflows.bands import choose_bands as choose_bands
+from .workflows.carry import NoOverlap as NoOverlap
 from .workflows.carry import carry as carry
 from .workflows.carry import carry_shapes as carry_shapes
 from .workflows.convert import export as export

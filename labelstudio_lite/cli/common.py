@@ -9,6 +9,7 @@ from typing import Annotated
 import msgspec
 from cyclopts import Parameter
 
+from labelstudio_lite.errors import Error
 from labelstudio_lite.progress import Progress, silent
 
 Switch = Annotated[bool, Parameter(negative=())]
@@ -17,6 +18,18 @@ ImagesOption = Annotated[Path | None, Parameter(help="The folder that holds the 
 JsonOption = Annotated[Switch, Parameter(help="Print one JSON object.")]
 UnfinishedOption = Annotated[Switch, Parameter(help="In a project, include images that are not marked done.")]
 SkipBadOption = Annotated[Switch, Parameter(help="Skip rows that cannot be read, and say which.")]
+MapOption = Annotated[tuple[str, ...], Parameter(name="--map", negative=(), show_default=False)]
+
+
+def class_map(pairs: Iterable[str], form: str) -> dict[str, str]:
+    """What `--map` was given. `form` is how the command's help writes a pair."""
+    names = {}
+    for pair in pairs:
+        old, _, new = map(str.strip, pair.partition("="))
+        if not (old and new):
+            raise Error(f"--map takes {form}, such as --map auto=car, not {pair}.")
+        names[old] = new
+    return names
 
 
 def print_json(value: object) -> None:

@@ -2,15 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from labelstudio_lite.cli import common
 from labelstudio_lite.compare import tables
 from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.compare.protocols import Interpolation, ProtocolName
-from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import ShapeName
 from labelstudio_lite.workflows.evaluate import evaluate, on_equal_terms
 
@@ -26,7 +23,7 @@ def run(
     max_dets: int | None = None,
     interpolation: Interpolation | None = None,
     min_score: float | None = None,
-    mappings: Annotated[list[str] | None, Parameter(name="--map", negative=())] = None,
+    mappings: common.MapOption = (),
     pred_names: Path | None = None,
     split: str | None = None,
     against: Path | None = None,
@@ -86,7 +83,11 @@ def run(
         check_report_path(report)
     with common.progress_bar() as progress:
         options: dict[str, Any] = {"iou": iou, "max_dets": max_dets, "interpolation": interpolation}
-        options |= {"min_score": min_score, "classes": _class_map(mappings or []), "progress": progress}
+        options |= {
+            "min_score": min_score,
+            "classes": common.class_map(mappings, "PREDICTED=TRUE"),
+            "progress": progress,
+        }
         options |= {"format": format, "pred_format": pred_from, "images": images, "truth_layer": truth_layer}
         options |= {"protocol": protocol, "shape": shape, "unfinished": unfinished, "skip_bad": skip_bad}
         options |= {"pred_names": pred_names, "split": split}
@@ -98,9 +99,7 @@ def run(
         names = _names(predictions, pred_layer, against or predictions, against_layer)
         if report:
             write_report(result, report, against=other, names=names, progress=progress)
-    common.print_notes(result.notes)
-    if other:
-        common.print_notes(f"{names[1]}: {note}" for note in other.notes if note not in result.notes)
+    common.print_notes(result.notes + tables.rival_notes(result, other, names[1]))
     if json:
         second = {"against": other.as_dict(), "found": result.versus(other)} if other else {}
         common.print_json(result.as_dict() | second)
@@ -108,13 +107,6 @@ def run(
         _print(result, other, names)
     if report:
         common.print_notes([f"Wrote {report}"])
-
-
-def _class_map(mappings: list[str]) -> dict[str, str]:
-    parts = [mapping.partition("=") for mapping in mappings]
-    if bad := next((m for m, part in zip(mappings, parts, strict=True) if not all(map(str.strip, part))), None):
-        raise Error(f"--map takes PREDICTED=TRUE, such as --map auto=car, not {bad}.")
-    return {source.strip(): target.strip() for source, _, target in parts}
 
 
 def _names(first: Path, first_layer: str | None, second: Path, second_layer: str | None) -> tuple[str, str]:
@@ -128,7 +120,8 @@ def _print(result: Evaluation, other: Evaluation | None, names: tuple[str, str])
     print(f"AP {result.ap:.4f}, AP50 {result.ap50:.4f} ({result.comparison.protocol})")
     print(f"{tables.extent(result)}. Precision, recall, F1 and errors are at {result.operating_point}.")
     shown = [tables.class_table(result), tables.size_table(result), tables.error_table(result)]
-    shown.append(tables.versus_table(result, other, names) if other else tables.image_table(result, 5))
+    shown += [tables.confusion_table(result, 5), tables.image_table(result, 5)]
+    shown += [tables.versus_table(result, other, names)] if other else []
     for table in shown:
         if table.rows:
             print()

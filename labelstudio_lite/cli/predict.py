@@ -1,11 +1,8 @@
 """`labelstudio-lite predict`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from labelstudio_lite.cli.common import Switch, print_notes, progress_bar
+from labelstudio_lite.cli.common import MapOption, Switch, class_map, print_notes, progress_bar
 from labelstudio_lite.errors import Error
 from labelstudio_lite.labels import ShapeName
 from labelstudio_lite.wording import counted
@@ -21,7 +18,7 @@ def run(
     shape: ShapeName | None = None,
     min_score: float | None = None,
     classes: str = "",
-    rename: Annotated[tuple[str, ...], Parameter(name="--map", negative=(), show_default=False)] = (),
+    rename: MapOption = (),
     scale: float | None = None,
     tile: int | None = None,
     overlap: float | None = None,
@@ -60,8 +57,6 @@ def run(
     from labelstudio_lite.models.detector import listed, listed_numbers
     from labelstudio_lite.workflows.prelabel import predict
 
-    if bad := [pair for pair in rename if "=" not in pair]:
-        raise Error(f"--map takes MODEL_CLASS=YOUR_CLASS, not {bad[0]}.")
     skipped: list[str] = []
     with progress_bar() as progress:
         found = predict(
@@ -72,7 +67,7 @@ def run(
             shape=shape,
             min_score=min_score,
             classes=listed(classes),
-            rename={old.strip(): new.strip() for old, _, new in (pair.partition("=") for pair in rename)},
+            rename=class_map(rename, "MODEL_CLASS=YOUR_CLASS"),
             scale=scale,
             tile=tile,
             overlap=overlap,

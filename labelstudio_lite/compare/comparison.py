@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labelstudio_lite.compare.footprints import footprints, with_room_for_masks
+from labelstudio_lite.compare.footprints import Footprints, footprints, with_room_for_masks
 from labelstudio_lite.compare.matching import Links, assign, run_starts, stable_order
 from labelstudio_lite.compare.protocols import Protocol
 from labelstudio_lite.compare.regions import left_out
@@ -89,8 +89,12 @@ class Comparison:
         self.classes = [name for name in truth.class_names if name not in protocol.unscored_classes]
         self.truth_class = truth.shapes.label_index(self.classes)
         self.prediction_class = predictions.shapes.label_index(self.classes)
-        self.truth_prints = footprints(truth, protocol, truth=True)
-        self.prediction_prints = footprints(predictions, protocol, truth=False)
+        known_true = known_predicted = None
+        if previous:
+            known_true = previous.truth_prints, _carried(previous.truth.shapes, truth.shapes)
+            known_predicted = previous.prediction_prints, _carried(previous.predictions.shapes, predictions.shapes)
+        self.truth_prints: Footprints = footprints(truth, protocol, truth=True, known=known_true)
+        self.prediction_prints: Footprints = footprints(predictions, protocol, truth=False, known=known_predicted)
         self.score: Floats = np.nan_to_num(predictions.shapes.score, nan=1.0)
         self.crowd = truth.shapes.has(protocol.crowds)
         self.ignored = truth.shapes.has(protocol.ignored)
@@ -101,8 +105,12 @@ class Comparison:
         """The predictions that are scored, best first; and each one's place among those that a cap counts together."""
         self.place = np.full(len(self.score), -1)
         self.place[self.by_score] = np.arange(len(self.by_score))
-        rows = np.arange(len(predictions.shapes)), np.arange(len(truth.shapes))
-        self._measured: Links = self._updated(previous) if previous else self.overlaps(*rows, floor, progress=progress)
+        self._measured: Links
+        if previous and known_true and known_predicted:
+            self._measured = self._updated(previous._measured, known_predicted[1], known_true[1])
+        else:
+            rows = np.arange(len(predictions.shapes)), np.arange(len(truth.shapes))
+            self._measured = self.overlaps(*rows, floor, progress=progress)
         self.links = self._in_order(self._measured)
 
     def match(self, iou: float, also_ignored: Bools | None = None) -> Links:
@@ -184,10 +192,12 @@ class Comparison:
             image = np.argsort(np.argsort(np.array(numbers), kind="stable"))[image]
         return order[stable_order(image[order])]
 
-    def _updated(self, previous: Comparison) -> Links:
-        predicted, new_predicted = _carried(previous.predictions.shapes, self.predictions.shapes)
-        true, new_true = _carried(previous.truth.shapes, self.truth.shapes)
-        old = previous._measured
+    def _updated(self, old: Links, predicted: Ints, true: Ints) -> Links:
+        """From earlier links, and where the earlier rows of each side are now."""
+        new_predicted, new_true = (
+            np.delete(np.arange(len(side.shapes)), places[places >= 0])
+            for side, places in ((self.predictions, predicted), (self.truth, true))
+        )
         kept = Links(predicted[old.prediction], true[old.truth], old.iou)
         parts = (
             kept.take((kept.prediction >= 0) & (kept.truth >= 0)),
@@ -204,8 +214,10 @@ class Comparison:
         return links if self.protocol.second_choice else links.firsts()
 
 
-def _carried(old: Shapes, new: Shapes) -> tuple[Ints, Ints]:
-    """Each old row's new place, or -1 if it is gone or changed; and the new rows that are no old one."""
+def _carried(old: Shapes, new: Shapes) -> Ints:
+    """Each old row's new place, or -1 if it is gone or changed."""
+    if old is new:
+        return np.arange(len(old))
     _, before, after = np.intersect1d(old.id, new.id, assume_unique=True, return_indices=True)
     same = (old.corners[before] == new.corners[after]).all(axis=(1, 2))
     for column in ("kind", "label", "flags"):
@@ -213,6 +225,6 @@ def _carried(old: Shapes, new: Shapes) -> tuple[Ints, Ints]:
     same &= np.isnan(old.stated[before, 0]) == np.isnan(new.stated[after, 0])
     outlines = zip(old.outline[before].tolist(), new.outline[after].tolist(), strict=True)
     same &= np.array([a is b for a, b in outlines], dtype=bool)
-    places, fresh = np.full(len(old), -1), np.ones(len(new), dtype=bool)
-    places[before[same]], fresh[after[same]] = after[same], False
-    return places, np.flatnonzero(fresh)
+    places = np.full(len(old), -1)
+    places[before[same]] = after[same]
+    return places

@@ -9,8 +9,16 @@ from typing import Any
 import numpy as np
 
 from labelstudio_lite.compare.comparison import Comparison, Counts, Outcome, Status
-from labelstudio_lite.compare.findings import Findings, Verdict, find, worst_images
+from labelstudio_lite.compare.findings import Findings, Verdict, find
 from labelstudio_lite.compare.precision import RECALL_CAPS, SIZES, ClassScores, F1Curve, Scorer, f1_curve
+from labelstudio_lite.compare.rankings import (
+    Confusion,
+    ImageCounts,
+    Mistake,
+    ranked_confusions,
+    ranked_images,
+    ranked_mistakes,
+)
 from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Bools, Floats
 
@@ -102,6 +110,20 @@ class Evaluation:
     def errors(self) -> dict[str, int]:
         return self.findings.errors()
 
+    @cached_property
+    def worst_images(self) -> list[ImageCounts]:
+        """The images that have errors, the one with the most first."""
+        return ranked_images(self.comparison, self.outcome)
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """Which class is taken for which other, the commonest first."""
+        return ranked_confusions(self.comparison, self.findings)
+
+    def mistakes(self, confusion: Confusion | None = None) -> list[Mistake]:
+        """Every false positive and miss, or those of one confusion. Confident and large ones come first."""
+        return ranked_mistakes(self.comparison, self.findings, confusion)
+
     @property
     def operating_point(self) -> str:
         if not self.comparison.scored:
@@ -131,6 +153,8 @@ class Evaluation:
         """How many objects `both` runs find, `only_this`, `only_other` and `neither`."""
         if not np.array_equal(self.comparison.counted, other.comparison.counted):
             raise Error("Two runs can be set side by side only on the same ground truth and protocol.")
+        if (ours := self.comparison.protocol.shape) != (theirs := other.comparison.protocol.shape):
+            raise Error(f"One run was compared as {ours} and the other as {theirs}. Evaluate both with one shape.")
         first, second = (run.outcome.truth_status[run.comparison.counted] == Status.MATCH for run in (self, other))
         counts = np.bincount(first + 2 * second, minlength=4).tolist()
         return dict(zip(("neither", "only_this", "only_other", "both"), counts, strict=True))
@@ -162,11 +186,8 @@ class Evaluation:
             **vars(counts),
             **_rates(counts),
             "errors": self.errors,
-            "worst_images": [
-                {"name": images[index].name, **vars(Counts(*self.outcome.per_image[index].tolist()))}
-                for index in worst_images(self.outcome)[:10]
-                if self.outcome.per_image[index, 1:].any()
-            ],
+            "worst_images": [image._asdict() for image in self.worst_images[:10]],
+            "confusions": [confusion._asdict() for confusion in self.confusions[:10]],
             "notes": self.notes,
         }
 

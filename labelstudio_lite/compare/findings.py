@@ -16,6 +16,7 @@ from labelstudio_lite.geometry.arrays import Bools, Floats, Ints
 NEAR = 0.1
 """A false positive that overlaps no object by this much is on the background."""
 NOWHERE = -1
+_GROWN = np.array([-2, -2, 2, 2])  # as masks and inclusive pixels reach past a shape
 
 
 class Verdict(IntEnum):
@@ -71,6 +72,10 @@ class Findings:
         counts = np.bincount(self.verdict, minlength=len(Verdict))
         return {verdict.text: int(counts[verdict]) for verdict in ERRORS}
 
+    def blamed_misses(self) -> Findings:
+        """The misses that a false positive lies on, which `prediction` names."""
+        return self[(self.verdict == Verdict.MISSED) & (self.prediction >= 0)]
+
     def confusion(self, classes: int) -> Ints:
         """Rows are true classes, and columns predicted ones."""
         true, predicted = self.cell[self.cell[:, 0] >= 0].T
@@ -86,10 +91,14 @@ class Findings:
         return np.lexsort((turn, shown, matched))
 
 
-def find(comparison: Comparison, outcome: Outcome) -> Findings:
+def find(comparison: Comparison, outcome: Outcome, only: tuple[Bools, Bools] | None = None) -> Findings:
+    """`only` says which predictions and which objects to take; a match needs just one of its two."""
     matches, background = outcome.matches, len(comparison.classes)
     false = np.flatnonzero(outcome.prediction_status == Status.FALSE_POSITIVE)
     missed = np.flatnonzero(outcome.truth_status == Status.MISS)
+    if only:
+        matches = matches.take(only[0][matches.prediction] | only[1][matches.truth])
+        false, missed = false[only[0][false]], missed[only[1][missed]]
     near = comparison.overlaps(false, np.flatnonzero(comparison.counted), 0, same_class=False)
     reasons, verdicts, confused = _explained(comparison, outcome, near)
 
@@ -125,6 +134,15 @@ def find(comparison: Comparison, outcome: Outcome) -> Findings:
         area=np.append(comparison.predictions.shapes[predicted].area, comparison.truth.shapes[missed].area),
         cell=np.column_stack([np.concatenate(true_class), np.concatenate(predicted_class)]),
     )
+
+
+def find_around(comparison: Comparison, outcome: Outcome, bounds: Floats) -> Findings:
+    """For one shape of a very full image: itself, its neighbours and theirs, on which its verdict depends."""
+    sides = comparison.predictions.shapes, comparison.truth.shapes
+    for _ in range(2):
+        reach = np.vstack([bounds, *(side.bounds[side.within(bounds + _GROWN)] for side in sides)])
+        bounds = np.append(reach[:, :2].min(axis=0), reach[:, 2:].max(axis=0))
+    return find(comparison, outcome, (sides[0].within(bounds), sides[1].within(bounds)))
 
 
 def worst_images(outcome: Outcome) -> Ints:

@@ -134,12 +134,25 @@ def with_room_for_masks(truth: Dataset, predictions: Dataset) -> tuple[Dataset, 
     return truth.replace(images=tuple(images)), predictions.replace(images=tuple(images))
 
 
-def footprints(dataset: Dataset, protocol: Protocol, *, truth: bool) -> Footprints:
+def footprints(
+    dataset: Dataset, protocol: Protocol, *, truth: bool, known: tuple[Footprints, Ints] | None = None
+) -> Footprints:
+    """`known` has those of an earlier table and each one's row in this, or -1, which spares fitting them again."""
     if protocol.shape == "box":
         return _Boxes(dataset.shapes, truth and protocol.truncated_truth, protocol.inclusive_pixels)
     if protocol.shape == "rotated":
-        return Footprints(dataset.shapes.as_kind(Kind.ROTATED))
+        return Footprints(_refitted(dataset.shapes, *known) if known else dataset.shapes.as_kind(Kind.ROTATED))
     return _Masks(dataset) if protocol.rasterised else Footprints(dataset.shapes)
+
+
+def _refitted(shapes: Shapes, old: Footprints, places: Ints) -> Shapes:
+    fresh = shapes.kind == Kind.POLYGON
+    if not fresh.any():
+        return shapes.as_kind(Kind.ROTATED)
+    corners, kept = shapes.corners.copy(), places >= 0
+    corners[places[kept]], fresh[places[kept]] = old.shapes().corners[kept], False
+    corners[fresh] = shapes[fresh].as_kind(Kind.ROTATED).corners
+    return shapes.replace(kind=Kind.ROTATED, corners=corners, outline=None)
 
 
 def as_compared(predicted: Shapes, true: Shapes, image: ImageRecord, protocol: Protocol) -> Pairs:

@@ -52,7 +52,7 @@ def write_report(
     worst = result.findings[_worst_rows(result.findings)]
     pictured = any(image.file for image in result.comparison.truth.images)
     notes = result.notes if pictured else (*result.notes, "No pictures were found for the crops: --images says where.")
-    notes += tuple(f"{names[1]}: {note}" for note in (against.notes if against else ()) if note not in notes)
+    notes += tables.rival_notes(result, against, names[1])
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8")).substitute(
         version=__version__,
         title=escape(names[0]),
@@ -73,6 +73,7 @@ def write_report(
         legend="".join(map(_key, [*(LOOKS[v.status] for v in (Verdict.BACKGROUND, Verdict.MISSED)), FOUND_TRUTH])),
         gallery=_gallery(result, worst, progress) or "<p>No errors.</p>",
         matrix=_matrix(result, worst),
+        confusions=_table(tables.confusion_table(result, _CELLS_WITH_CROPS)),
         classes=_table(tables.class_table(result)),
         sizes=_table(tables.size_table(result)),
         images=_table(tables.image_table(result, 15)),
@@ -110,7 +111,8 @@ def _gallery(result: Evaluation, findings: Findings, progress: Progress) -> str:
         tags = f"{Verdict(findings.verdict[row]).name} {_cell_tag(findings.cell[row])}"
         figures[row] = (
             f'<figure data-tags="{tags}" title="{name}, in {where}">{_drawing(crop)}'
-            f"<figcaption><b>{what}</b><span>{name} · {where}</span><span>{values}</span></figcaption></figure>"
+            f"<figcaption><b>{what}</b>{name}<span>{values}</span>"
+            f'<span dir="rtl"><bdi>{where}</bdi></span></figcaption></figure>'
         )
     return "".join(figures[row] for row in sorted(figures))
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from labelstudio_lite.compare.evaluation import Evaluation, Figures
-from labelstudio_lite.compare.findings import worst_images
 from labelstudio_lite.geometry.arrays import Floats, Ints
 from labelstudio_lite.wording import counted
 
@@ -29,6 +28,11 @@ def extent(result: Evaluation) -> str:
     return ", ".join(map(counted, sizes, ("image", "object", "prediction")))
 
 
+def rival_notes(result: Evaluation, other: Evaluation | None, name: str) -> tuple[str, ...]:
+    """What holds for the second run alone."""
+    return tuple(f"{name}: {note}" for note in (other.notes if other else ()) if note not in result.notes)
+
+
 def class_table(result: Evaluation) -> Table:
     """In the last row AP and AR are means over the classes, while precision, recall and F1 pool all objects."""
     counts = result.counts
@@ -44,12 +48,14 @@ def error_table(result: Evaluation) -> Table:
     return Table(["Error", "Count"], [[name.capitalize(), figure(count)] for name, count in result.errors.items()])
 
 
-def image_table(result: Evaluation, limit: int) -> Table:
-    """The images with the most errors."""
-    counts, images = result.outcome.per_image, result.comparison.truth.images
-    worst = [index for index in worst_images(result.outcome)[:limit] if counts[index, 1:].any()]
-    rows = [[images[index].name, *map(figure, counts[index].tolist())] for index in worst]
+def image_table(result: Evaluation, limit: int | None = None) -> Table:
+    rows = [[image.name, *map(figure, image[1:])] for image in result.worst_images[:limit]]
     return Table(["Worst images", "Matches", "False positives", "Misses"], rows)
+
+
+def confusion_table(result: Evaluation, limit: int | None = None) -> Table:
+    rows = [[f"{true} as {predicted}", figure(count)] for true, predicted, count in result.confusions[:limit]]
+    return Table(["Commonest confusions", "Objects"], rows)
 
 
 def versus_table(result: Evaluation, other: Evaluation, names: tuple[str, str]) -> Table:

@@ -41,6 +41,11 @@ class LabelSet:
         return sum(len(part.names) for part in self.parts)
 
     @property
+    def is_results(self) -> bool:
+        """Whether its format holds only predictions."""
+        return self.format in ("coco-results", "dota-task1", "dota-task2")
+
+    @property
     def home(self) -> Path:
         """The dataset's own folder, also where all labels lie in one flight's folder, as in `x/labels/train/flight`."""
         top = self.path if self.path.is_dir() else self.path.parent

@@ -12,6 +12,7 @@ from labelstudio_lite.formats.label_set import LabelSet
 from labelstudio_lite.formats.parsing import read_json, read_text, read_xml
 from labelstudio_lite.formats.reading import Reading
 from labelstudio_lite.formats.registry import READERS, known_name
+from labelstudio_lite.imagery import gdal
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.progress import Progress, silent
 
@@ -58,6 +59,10 @@ def _nothing_in(path: Path) -> InputError:
     files = [path] if path.is_file() else sorted(path.iterdir())[:200]
     for file in filter(Path.is_file, files):
         match file.suffix.lower():
+            case ".vrt" if file == path:
+                return InputError(path, gdal.VRT)
+            case ".jp2" | ".ecw" | ".sid" | ".img" | ".heic" | ".dng" if file == path:
+                return InputError(path, "pictures of this kind cannot be read; convert it to a TIFF")
             case ".json" | ".geojson":
                 read_json(file, msgspec.Raw)
             case ".xml":

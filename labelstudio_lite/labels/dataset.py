@@ -14,6 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Bools, Ints
 from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.classes import LabelClass
@@ -140,6 +141,17 @@ class Dataset:
 
     def noting(self, *notes: str) -> Dataset:
         return self.replace(notes=self.notes + notes)
+
+    def relabel(self, image: str, id: int | None, label: str) -> Dataset:
+        """A copy in which one shape has another class. No file is changed."""
+        named = np.array([record.name == image for record in self.images], dtype=bool)
+        chosen = named[self.image_index] & (self.shapes.id == id)
+        if not chosen.any():
+            raise Error(f"There is no shape with the id {id} in {image}.")
+        classes = self.classes if label in self.class_names else (*self.classes, LabelClass(label))
+        return self.replace(
+            classes=classes, shapes=self.shapes.replace(label=np.where(chosen, label, self.shapes.label))
+        )
 
     def keep_shapes(self, keep: Bools) -> Dataset:
         return self.replace(shapes=self.shapes[keep], image_index=self.image_index[keep])

@@ -14,6 +14,7 @@ from labelstudio_lite.compare.protocols import Interpolation, ProtocolName, choo
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats.label_set import split_of
 from labelstudio_lite.formats.manifests import read_manifest
+from labelstudio_lite.formats.reading import Unplaced
 from labelstudio_lite.labels import Dataset, Flag, Kind, LabelClass, ShapeName, with_class_names
 from labelstudio_lite.labels.pairing import class_numbers
 from labelstudio_lite.progress import Progress, silent
@@ -56,8 +57,9 @@ def evaluate(
     if format and not pred_format:
         true, predicted = _in_format_where_it_fits(loaders, format)
     else:
-        true = loaders[0](format=format)
-        predicted = loaders[1](format=pred_format, meant=true)
+        true, predicted = _on_shared_pictures(
+            partial(loaders[0], format=format), partial(loaders[1], format=pred_format)
+        )
     result = compare(
         _split_of(true, split) if split else true,
         _named(predicted, Path(pred_names)) if pred_names else predicted,
@@ -118,7 +120,17 @@ def on_equal_terms(runs: Sequence[Callable[..., Evaluation]]) -> list[Evaluation
 
 
 def _load(source: Source, **options: Any) -> Dataset:
-    return source if isinstance(source, Dataset) else sources.load(source, **options).as_imported()
+    return sources.load(source, **options).as_imported()
+
+
+def _on_shared_pictures(truth: partial[Dataset], predictions: partial[Dataset]) -> tuple[Dataset, Dataset]:
+    """A side in ground coordinates is laid on the other's pictures."""
+    try:
+        true = truth()
+    except Unplaced:
+        predicted = predictions()
+        return truth(meant=predicted), predicted
+    return true, predictions(meant=true)
 
 
 def _split_of(truth: Dataset, split: str) -> Dataset:

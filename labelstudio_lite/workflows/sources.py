@@ -14,6 +14,7 @@ from labelstudio_lite.store import places
 from labelstudio_lite.workflows.project import Project
 from labelstudio_lite.workflows.project.importing import (
     ImportPlan,
+    has_scores,
     layer_name,
     plan_import,
     target_layer,
@@ -72,8 +73,8 @@ def import_labels(
     `replace` first empties that layer on the images that the source describes.
     """
     dataset = load_for_import(project, source, format=format, images=images, skip_bad=skip_bad, progress=progress)
-    opened = project if isinstance(project, Project) else _open_beside(absolute(project), source, progress)
-    name = "Imported" if isinstance(source, Dataset | Project) else layer_name(absolute(source))
+    opened = project if isinstance(project, Project) else _open_beside(absolute(project), source, dataset, progress)
+    name = "Imported" if isinstance(source, Dataset | Project) else layer_name(opened, absolute(source))
     plan = plan_import(opened, dataset, target_layer(opened, dataset, layer, name), replace_shapes=replace)
     opened.apply(plan.edit)
     if opened is not project:
@@ -132,17 +133,22 @@ def _read(
     return formats.read(source, format=format, **options)
 
 
-def _open_beside(path: Path, source: Source, progress: Progress) -> Project:
+def _open_beside(path: Path, source: Source, dataset: Dataset, progress: Progress) -> Project:
     """A new project starts with the folder's own labels, which it will outrank, unless they are what is imported."""
     if project_file(path):
         return open_project(path)
-    own = formats.find(path)
     imported = [] if isinstance(source, Dataset | Project) else formats.find(source)
+    run = _files(imported) if has_scores(dataset) else set()
+    own = [found for found in formats.find(path) if not (found.is_results or run & _files([found]))]
     same = {part.folder for found in own for part in found.parts} & {
         p.folder for found in imported for p in found.parts
     }
-    separate = len(own) == 1 and not (same and own[0].format in {found.format for found in imported})
+    separate = len(own) == 1 and (run or not (same and own[0].format in {found.format for found in imported}))
     return open_project(path, labels=own if separate else [], progress=progress)
+
+
+def _files(sets: list[formats.LabelSet]) -> set[tuple[Path, str]]:
+    return {(part.folder, name) for found in sets for part in found.parts for name in part.names}
 
 
 def _from_project(path: Path, take: Callable[[Project], Dataset]) -> Dataset | None:

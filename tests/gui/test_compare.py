@@ -123,8 +123,8 @@ def test_a_type_or_a_matrix_cell_filters_the_gallery_and_a_crop_opens(user, pane
     assert gallery.list.crops.rowCount() == 4
     user.push(gallery.types[Verdict.MISSED])
     assert gallery.list.crops.shown[1].verdict.tolist() == [Verdict.MISSED] * 2
-    panel.tabs.setCurrentWidget(panel.scores)
-    matrix = panel.scores.matrix
+    panel.tabs.setCurrentWidget(panel.confusions)
+    matrix = panel.confusions.matrix
     assert matrix.cells.table.rows == [["car", "1", "1", "1"], ["van", "", "", ""], ["background", "1", "", ""]]
     QTest.mouseClick(matrix.viewport(), LEFT, pos=matrix.visualRect(matrix.cells.index(0, 2)).center())
     assert gallery.isVisible()
@@ -132,7 +132,9 @@ def test_a_type_or_a_matrix_cell_filters_the_gallery_and_a_crop_opens(user, pane
     user.qtbot.waitUntil(lambda: gallery.list.crops.picture(0) is not None)
     assert QColor(gallery.list.crops.picture(0).pixel(96, 96)).red() == 70
     QTest.mouseClick(gallery.list.viewport(), LEFT, pos=gallery.list.visualRect(gallery.list.crops.index(0)).center())
-    assert (user.session.image, user.session.desk.selected.label.tolist()) == ("b.png", ["van"])
+    assert (user.session.image, user.session.desk.selected.label.tolist()) == ("b.png", ["car"])
+    user.keys("2")
+    assert user.shapes().label.tolist() == ["van"]
 
 
 def test_two_runs_and_any_layer_as_truth(user, panel):

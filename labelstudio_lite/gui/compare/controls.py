@@ -1,46 +1,14 @@
-"""Small widgets of the Compare panel."""
-
-from collections.abc import Callable, Mapping
-from typing import Any
+"""The tables of the Compare panel."""
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QTableView
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTableView
 
 from labelstudio_lite.compare.tables import Table
-from labelstudio_lite.gui import theme
+from labelstudio_lite.gui import theme, widgets
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
-
-
-class Choices(QComboBox):
-    """A drop-down of values that keeps its choice when they change, and reports only what a person picks."""
-
-    def __init__(self, name: str, picked: Callable[[], object]) -> None:
-        super().__init__()
-        self.options: dict[Any, str] = {}
-        self.setAccessibleName(name)
-        self.setToolTip(name)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.activated.connect(lambda _: picked())
-
-    @property
-    def value(self) -> Any:
-        return list(self.options)[self.currentIndex()] if self.options else None
-
-    def offer(self, options: Mapping[Any, str], value: Any = ...) -> None:
-        wanted = self.value if value is ... else value
-        if list(options.items()) != list(self.options.items()):
-            self.options = dict(options)
-            self.clear()
-            self.addItems(list(options.values()))
-            self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
-        self.setCurrentIndex(list(options).index(wanted) if wanted in options else 0)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        event.ignore()  # scrolling the panel must not change the protocol
 
 
 class _Cells(QAbstractTableModel):
@@ -60,6 +28,8 @@ class _Cells(QAbstractTableModel):
             return self.table.rows[index.row()][index.column()]
         if role == Role.TextAlignmentRole:
             return _alignment(index.column())
+        if role == Role.ToolTipRole and not index.column():
+            return widgets.tooltip(self.table.rows[index.row()][0])
         return self.colors.get((index.row(), index.column())) if role == Role.BackgroundRole else None
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
@@ -75,11 +45,14 @@ class _Cells(QAbstractTableModel):
 
 
 class Figures(QTableView):
-    """A `Table`. With `fitted` it is as tall as its rows, for use inside a page that scrolls."""
+    """A `Table`. With `fitted` it is as tall as its rows, for use inside a page that scrolls.
 
-    def __init__(self, *, fitted: bool = True) -> None:
+    With `stretched`, the first column takes the room that the others leave.
+    """
+
+    def __init__(self, *, fitted: bool = True, stretched: bool = False) -> None:
         super().__init__()
-        self.cells, self._fitted = _Cells(self), fitted
+        self.cells, self._fitted, self._stretched = _Cells(self), fitted, stretched
         self.setModel(self.cells)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -102,10 +75,11 @@ class Figures(QTableView):
         self.cells.endResetModel()
         self.resizeColumnsToContents()
         header = self.horizontalHeader()
-        if not self._fitted and table:
+        if self._stretched and table:
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        elif self._fitted:
+        elif table:
             header.resizeSection(0, min(header.sectionSize(0), 170))
+        if self._fitted:
             self.setFixedHeight(header.sizeHint().height() + self.verticalHeader().length() + 14)
             self.setVisible(bool(self.cells.table.rows))
 

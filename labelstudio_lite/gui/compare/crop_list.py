@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from labelstudio_lite.compare.comparison import Comparison
 from labelstudio_lite.compare.crops import Crop, caption, crops
-from labelstudio_lite.compare.findings import Findings
+from labelstudio_lite.compare.findings import Findings, Verdict
 from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.compare.colouring import pen
 from labelstudio_lite.gui.jobs import Job, Jobs
@@ -156,6 +156,10 @@ class _Cell(QStyledItemDelegate):
         assert self._view.crops.shown
         verdict, name, figures = caption(*self._view.crops.shown, index.row())
         details = f"{name} {figures.partition(' · ')[0].removeprefix('score ')}"
+        findings = self._view.crops.shown[1]
+        if findings.verdict[index.row()] == Verdict.WRONG_CLASS:  # both classes would not fit on one line
+            predicted = self._view.crops.shown[0].classes[findings.label[index.row()]]
+            verdict, details = name.removesuffix(f" as {predicted}"), f"as {predicted}"
         for number, (text, color) in enumerate(((verdict, "text"), (details, "muted"))):
             painter.setPen(QColor(theme.colors[color]))
             shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, square.width())

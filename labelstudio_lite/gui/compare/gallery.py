@@ -11,7 +11,6 @@ from labelstudio_lite.compare.comparison import Comparison
 from labelstudio_lite.compare.findings import ERRORS, Findings, Verdict
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.compare.controls import Choices
 from labelstudio_lite.gui.compare.crop_list import CropList
 from labelstudio_lite.gui.compare.live import Live
 from labelstudio_lite.gui.jobs import Job
@@ -40,7 +39,9 @@ class Gallery(QWidget):
         self._sorting: Job | None = None
         self._cell: Cell = (None, None)
         self.list = CropList(live.session.jobs)
-        self.kind, self.label, self.order = (Choices(name, self._filter_anew) for name in ("Show", "Class", "Order"))
+        self.kind, self.label, self.order = (
+            widgets.Choice(name=name, picked=self._filter_anew) for name in ("Show", "Class", "Order")
+        )
         self.order.offer({name: name for name in ORDERS})
         self.types = {verdict: widgets.button("", partial(self._toggle, verdict)) for verdict in ERRORS}
         grid = QGridLayout()
@@ -66,7 +67,7 @@ class Gallery(QWidget):
         self._filter_anew()
 
     def _kinds(self) -> dict[str, str]:
-        runs = zip(("only_this", "only_other"), self._live.names, strict=True) if self._live.rival else ()
+        runs = zip(("only_this", "only_other"), self._live.short_names, strict=True) if self._live.rival else ()
         alone = {kind: f"Only {name} finds" for kind, name in runs}
         return {"errors": "Errors", "matches": "Matches"} | alone
 
@@ -138,8 +139,15 @@ class Gallery(QWidget):
         if not (index.isValid() and self.list.crops.shown):
             return
         (comparison, findings), row, choice = self.list.crops.shown, index.row(), self._live.choice
+        # A false positive on a miss opens as that label, so that an edit corrects it instead of adding a second.
+        result = self._live.result
+        on_miss = result and findings.prediction[row] in result.findings.blamed_misses().prediction
         # The second run is not on the canvas, so what only it finds opens as the miss that it is there.
-        if findings.verdict[row] == Verdict.MISSED or self.kind.value == "only_other":
+        if (
+            findings.verdict[row] == Verdict.MISSED
+            or self.kind.value == "only_other"
+            or (on_miss and findings.truth[row] >= 0)
+        ):
             layer, id = choice.truth, comparison.truth.shapes.id[findings.truth[row]]
         else:
             layer, id = choice.run, comparison.predictions.shapes.id[findings.prediction[row]]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from labelstudio_lite.compare.comparison import Comparison, Counts, Outcome
 from labelstudio_lite.compare.evaluation import Evaluation
-from labelstudio_lite.compare.findings import Findings, find
 from labelstudio_lite.compare.protocols import Protocol, choose_protocol
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
@@ -26,6 +26,7 @@ QUIET_AFTER_EDIT, QUIET_AFTER_SLIDER = 600, 150
 MOST_AT_ONCE = 60_000
 """An image with more shapes than this is first compared in the background. A polygon counts as `POLYGON_COST`."""
 POLYGON_COST = 60
+LONG_NAME = 16
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,6 @@ class Matched:
     comparison: Comparison
     outcome: Outcome
 
-    @cached_property
-    def findings(self) -> Findings:
-        return find(self.comparison, self.outcome)
-
 
 class Live(QObject):
     changed = Signal()
@@ -63,6 +60,8 @@ class Live(QObject):
         self.rival: Evaluation | None = None
         self.problem = ""
         """Why there is no `result`."""
+        self.outdated = False
+        """Whether `result` is from before the last edit."""
         self._runs: list[Evaluation] = []
         self._datasets: dict[int, Dataset] = {}
         self._whole: tuple[Comparison, Outcome] | None = None
@@ -90,6 +89,14 @@ class Live(QObject):
         layers = self.session.project.layers
         first, second = (layers[id].name if id in layers else "" for id in (self.choice.run, self.choice.rival))
         return first, second
+
+    @property
+    def short_names(self) -> tuple[str, str]:
+        """Where they are long, without the words that both begin with."""
+        first, second = self.names
+        shared = re.match(r"(.*[-_ /]).+\n\1.", f"{first}\n{second}")
+        cut = shared.end(1) if shared and max(len(first), len(second)) > LONG_NAME else 0
+        return first[cut:], second[cut:]
 
     def start(self, choice: Choice) -> None:
         self._forget()
@@ -214,12 +221,15 @@ class Live(QObject):
 
         def work(progress: Progress) -> None:
             for run in runs:
-                for part in ("findings", "overall", "per_class", "per_size", "f1_curve"):
+                for part in ("findings", "overall", "per_class", "per_size", "f1_curve", "worst_images", "confusions"):
                     progress(0, 0, "")
                     getattr(run, part)
 
         def done(_: None) -> None:
             self.result, self.rival, self.problem = runs[0], runs[1] if len(runs) > 1 else None, ""
+            self.outdated = self._rescore_timer.isActive() or (
+                "dataset" in self._jobs and self._jobs["dataset"].running
+            )
             self.analysed.emit()
 
         self._cancel("analysis")
@@ -236,6 +246,8 @@ class Live(QObject):
             self._cancel("dataset")
             self._datasets = {layer: dataset for layer, dataset in self._datasets.items() if layer not in layers}
             self._rescore_timer.start()
+            self.outdated = True
+            self.changed.emit()
 
     def _follow_canvas(self) -> None:
         if self.active and self._score != self.session.min_score:

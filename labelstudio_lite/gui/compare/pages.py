@@ -1,4 +1,4 @@
-"""The dataset's scores, plots and ranked images. Each page is filled only while it can be seen."""
+"""The dataset's scores, confusions, plots and ranked images. Each page is filled only while it can be seen."""
 
 import numpy as np
 from PySide6.QtCore import QByteArray, QEvent, QModelIndex, Qt, Signal
@@ -11,12 +11,13 @@ from labelstudio_lite.compare.comparison import Status
 from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.compare.looks import LOOKS
 from labelstudio_lite.compare.plots import plots
+from labelstudio_lite.compare.rankings import Confusion
 from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.compare.controls import Figures
 from labelstudio_lite.gui.compare.live import Live
 from labelstudio_lite.gui.jobs import Job
 
-MATRIX_CLASSES = 40
+MATRIX_CLASSES, RANKED_CONFUSIONS = 40, 8
 PLOT_INCHES = (3.7, 2.6)
 
 
@@ -45,24 +46,37 @@ class Page(QScrollArea):
 
 
 class Scores(Page):
-    cell_chosen = Signal(object)
-
     def __init__(self, live: Live) -> None:
-        self.runs, self.classes, self.sizes, self.matrix = Figures(), Figures(), Figures(), Figures()
+        self.runs, self.classes, self.sizes = Figures(), Figures(), Figures()
         self.extent = widgets.label(style="muted", wrap=True)
-        self._hint = widgets.label("Rows are true and columns predicted. Click a count to see it.", "muted", wrap=True)
-        self._names: list[str | None] = []
-        parts = self.extent, self.runs, self.classes, self._hint, self.matrix, self.sizes, None
-        super().__init__(live, widgets.column(*parts))
-        self.matrix.clicked.connect(self._choose)
-        self.matrix.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        super().__init__(live, widgets.column(self.runs, self.classes, self.sizes, self.extent, None))
 
     def fill(self, result: Evaluation | None) -> None:
-        rival = self._live.rival
-        self.runs.show_table(tables.versus_table(result, rival, self._live.names) if result and rival else None)
+        rival, names = self._live.rival, self._live.short_names
+        short = _elided(self, names[0]), _elided(self, names[1])
+        self.runs.show_table(tables.versus_table(result, rival, short) if result and rival else None)
         self.classes.show_table(tables.class_table(result) if result else None)
         self.sizes.show_table(tables.size_table(result) if result else None)
         self.extent.setText(tables.extent(result) if result else "")
+
+
+class Confusions(Page):
+    cell_chosen = Signal(object)
+
+    def __init__(self, live: Live) -> None:
+        self.ranked, self.matrix = Figures(stretched=True), Figures()
+        self._hint = widgets.label("Rows are true and columns predicted. Click a count to see it.", "muted", wrap=True)
+        self._names: list[str | None] = []
+        self._pairs: list[Confusion] = []
+        super().__init__(live, widgets.column(self.ranked, self._hint, self.matrix, None))
+        self.ranked.clicked.connect(lambda index: self.cell_chosen.emit(self._pairs[index.row()][:2]))
+        self.matrix.clicked.connect(self._choose)
+        for table in (self.ranked, self.matrix):
+            table.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def fill(self, result: Evaluation | None) -> None:
+        self._pairs = result.confusions if result else []
+        self.ranked.show_table(tables.confusion_table(result, RANKED_CONFUSIONS) if result else None)
         self._hint.setVisible(result is not None)
         if not result:
             self.matrix.show_table(None)
@@ -81,7 +95,7 @@ class Scores(Page):
             [title, *(f"{n:,}" if n else "" for n in row)] for title, row in zip(titles, matrix.tolist(), strict=True)
         ]
         heads = [name[:3] if name else "bg" for name in self._names]  # in the rows' order, where the names are whole
-        self.matrix.show_table(tables.Table(["Confusion", *heads], rows), colors)
+        self.matrix.show_table(tables.Table(["Matrix", *heads], rows), colors)
 
     def _choose(self, index: QModelIndex) -> None:
         if index.column() and index.data():
@@ -90,7 +104,7 @@ class Scores(Page):
 
 class Images(Page):
     def __init__(self, live: Live) -> None:
-        self.table = Figures(fitted=False)
+        self.table = Figures(fitted=False, stretched=True)
         super().__init__(live, widgets.column(self.table))
         self.table.setSelectionBehavior(Figures.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(Figures.SelectionMode.SingleSelection)
@@ -98,7 +112,7 @@ class Images(Page):
         self.table.activated.connect(self._open)
 
     def fill(self, result: Evaluation | None) -> None:
-        rows = tables.image_table(result, len(result.comparison.truth.images)).rows if result else []
+        rows = tables.image_table(result).rows if result else []
         self.table.show_table(tables.Table(["Worst first", "Match", "False", "Miss"], rows))
 
     def _open(self, index: QModelIndex) -> None:
@@ -134,6 +148,11 @@ class Plots(Page):
             self.shown[title].load(svg)
         for title, plot in self.shown.items():
             plot.setVisible(title in drawn)
+
+
+def _elided(widget: QWidget, name: str) -> str:
+    """Short enough for two runs to stand side by side."""
+    return widget.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, max(60, (widget.width() - 140) // 2))
 
 
 class _Plot(QWidget):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelstudio_lite.compare.comparison import Status
-from labelstudio_lite.compare.findings import Verdict
+from labelstudio_lite.compare.findings import Findings, Verdict, find_around
 from labelstudio_lite.compare.footprints import as_compared
 from labelstudio_lite.compare.measures import Pairs
 from labelstudio_lite.gui.compare.live import Live, Matched
@@ -31,17 +31,17 @@ class Focus:
         return next((score for score in scores if not np.isnan(score)), None)
 
 
-def finding_of(here: Matched, layer_is_truth: bool, id: int) -> int | None:
-    """The row of `here.findings` that is about this shape."""
-    findings, comparison = here.findings, here.comparison
-    rows = np.flatnonzero((comparison.truth if layer_is_truth else comparison.predictions).shapes.id == id)
-    if not len(rows):
+def finding_of(here: Matched, is_truth: bool, id: int) -> Findings | None:
+    """The one row that is about this shape."""
+    shapes = (here.comparison.truth if is_truth else here.comparison.predictions).shapes
+    if not len(rows := np.flatnonzero(shapes.id == id)):
         return None
-    if layer_is_truth:
-        found = np.flatnonzero((findings.truth == rows[0]) & (findings.verdict >= Verdict.MISSED))
+    findings = find_around(here.comparison, here.outcome, shapes.bounds[rows[0]])
+    if is_truth:
+        own = (findings.truth == rows[0]) & (findings.verdict >= Verdict.MISSED)
     else:
-        found = np.flatnonzero((findings.prediction == rows[0]) & (findings.verdict != Verdict.MISSED))
-    return int(found[0]) if len(found) else None
+        own = (findings.prediction == rows[0]) & (findings.verdict != Verdict.MISSED)
+    return findings[own] if own.any() else None
 
 
 def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
@@ -49,15 +49,17 @@ def at_rest(live: Live, here: Matched, layer: int, shape: Shapes) -> Focus:
     is_truth = layer == live.choice.truth
     if layer not in (live.choice.truth, live.choice.run):
         return moving(live, here, layer, shape, None)
-    if (row := finding_of(here, is_truth, shape.id[0])) is None:
+    if (finding := finding_of(here, is_truth, shape.id[0])) is None:
         return Focus("Not counted", Status.IGNORED, is_truth, shape, None, None)
-    findings, comparison = here.findings, here.comparison
-    verdict, other = Verdict(findings.verdict[row]), (findings.prediction if is_truth else findings.truth)[row]
+    comparison = here.comparison
+    verdict, other = Verdict(finding.verdict[0]), (finding.prediction if is_truth else finding.truth)[0]
     others = (comparison.predictions if is_truth else comparison.truth).shapes
     title = verdict.text.capitalize()
-    if verdict == Verdict.MISSED and other < 0:
+    if verdict == Verdict.MISSED and other >= 0 and (cause := finding_of(here, False, others.id[other])):
+        title = Verdict(cause.verdict[0]).text.capitalize()
+    elif verdict == Verdict.MISSED and other < 0:
         at_any_score = comparison.match(live.iou)
-        if len(weak := at_any_score.prediction[at_any_score.truth == findings.truth[row]]):
+        if len(weak := at_any_score.prediction[at_any_score.truth == finding.truth[0]]):
             title, other = "Missed: low score", weak[0]
     partner = others[other] if other >= 0 else _best_partner(here, is_truth, shape, unmatched=True)
     return Focus(title, verdict.status, is_truth, shape, partner, _pairs(here, is_truth, shape, partner))

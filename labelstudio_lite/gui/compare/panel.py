@@ -1,9 +1,10 @@
 """The Compare panel. While it is in view, the canvas shows two layers against each other."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt, QUrl
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QGridLayout, QSizePolicy, QStackedLayout, QTabWidget, QWidget
 
@@ -12,18 +13,17 @@ from labelstudio_lite.compare.protocols import PROTOCOLS, SHAPE_TITLES
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.compare import colouring, errors, pages
-from labelstudio_lite.gui.compare.controls import Choices
 from labelstudio_lite.gui.compare.gallery import Cell, Gallery
 from labelstudio_lite.gui.compare.live import Choice, Live
 from labelstudio_lite.gui.compare.overlay import PairOverlay
+from labelstudio_lite.gui.compare.summary import Summary
 from labelstudio_lite.gui.compare.tally import Tally
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels.edits import Edit, LayerChange
 from labelstudio_lite.labels.layers import LABELS
-from labelstudio_lite.wording import counted
 
 NOTHING_TO_COMPARE = (
-    "Comparing needs two layers.\n\nRun a model, or drop a file of predictions or ground truth on the window."
+    "Comparing needs ground truth and predictions.\n\nDrop the missing files or their folder on the window, or:"
 )
 MEND = "Model is right"
 
@@ -37,38 +37,38 @@ class ComparePanel(QWidget):
         self._hidden_before: set[int] = set()
         self._dropped = False
         names = ("Ground truth", "Predictions", "Second run", "Protocol", "Shape")
-        self.truth, self.run, self.rival, self.protocol, self.shape = (Choices(name, self._pick) for name in names)
+        self.truth, self.run, self.rival, self.protocol, self.shape = (
+            widgets.Choice(name=name, picked=self._pick) for name in names
+        )
         self.protocol.offer({None: "Suit the data"} | {name: name for name in PROTOCOLS})
         self.shape.offer({None: "Suit the data"} | {name: title.capitalize() for name, title in SHAPE_TITLES.items()})
         self.iou = widgets.slider(round(100 * LOWEST_IOU), 100, 50, lambda value: self.live.set_iou(value / 100))
         self.score = widgets.slider(0, 100, 50, lambda value: session.set_min_score(value / 100))
         self._iou_text, self._score_text, self.tally = widgets.Line(), widgets.Line(), Tally()
-        self.headline, self.rules = widgets.label(style="heading"), widgets.label(style="muted", wrap=True)
-        self.notes = widgets.icon_button("information-outline", "Show the notes on these figures", self._show_notes)
-        self.notes.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.notes.setStyleSheet("padding: 0")
+        self.summary, self._against = Summary(self.live), widgets.label("Against", "muted")
         self.mend = widgets.button(MEND, partial(session.attempt, self._mend), icon="check")
         self.gallery, self.tabs = Gallery(self.live), QTabWidget()
-        self.scores = pages.Scores(self.live)
+        self.scores, self.confusions = pages.Scores(self.live), pages.Confusions(self.live)
         self.plots, self.images = pages.Plots(self.live), pages.Images(self.live)
         for page, title in (
             (self.gallery, "Errors"),
             (self.images, "Images"),
+            (self.confusions, "Confusion"),
             (self.scores, "Scores"),
             (self.plots, "Plots"),
         ):
             self.tabs.addTab(page, title)
+        self.tabs.tabBar().setStyleSheet("QTabBar::tab { padding: 7px 6px; }")  # so that all five fit
         self._stack = QStackedLayout(self)
-        self._stack.addWidget(
-            widgets.holding(widgets.column(widgets.label(NOTHING_TO_COMPARE, "muted", wrap=True), None, margin=8))
-        )
+        self._stack.addWidget(self._invitation())
         self._stack.addWidget(self._body())
-        self.scores.cell_chosen.connect(self._show_cell)
+        self.confusions.cell_chosen.connect(self._show_cell)
         self.live.changed.connect(self._show_counts)
-        self.live.analysed.connect(self._show_headline)
+        self.live.analysed.connect(self._follow_result)
         session.state_changed.connect(widgets.later(self, self._offer_mending, 120))
         session.opened.connect(self._reset)
         session.edited.connect(self._follow_layers)
+        QTimer.singleShot(0, self, self._welcome_results)  # a project can open before the panels are made
 
     def commands(self) -> list[Command]:
         def comparing() -> bool:
@@ -94,6 +94,17 @@ class ComparePanel(QWidget):
         if not event.spontaneous():
             self._end()
 
+    def _invitation(self) -> QWidget:
+        choose = widgets.button("Choose files…", self._choose_files, primary=True)
+        model = widgets.button("Run a model", partial(self._session.panel_requested.emit, "Model"))
+        text = widgets.label(NOTHING_TO_COMPARE, "muted", wrap=True)
+        return widgets.holding(widgets.column(text, widgets.row(choose, model), None, margin=8, spacing=10))
+
+    def _choose_files(self) -> None:
+        start = str(self._session.project.folder)
+        if names := QFileDialog.getOpenFileNames(self, "Predictions or ground truth", start)[0]:
+            self._session.import_requested.emit([Path(name) for name in names])
+
     def _controls(self) -> QGridLayout:
         """The rows that are seldom needed stay folded away, which leaves the room to the gallery."""
         grid, folded = QGridLayout(), list[QWidget]()
@@ -103,10 +114,10 @@ class ComparePanel(QWidget):
         for row, (title, widget) in enumerate(
             {**rows, "Shape": self.shape, "IoU": self.iou, "Score": self.score}.items()
         ):
-            grid.addWidget(name := widgets.label(title, "muted"), row, 0)
-            grid.addWidget(widget, row, 1, 1, 2 if row < 5 else 1)
+            grid.addWidget(name := self._against if row == 2 else widgets.label(title, "muted"), row, 0)
+            grid.addWidget(widget, row, 1, 1, 3 if 1 < row < 5 else 2 if row == 1 else 1)
             widget.setAccessibleName(title)
-            folded += [name, widget] if 2 <= row < 5 else []
+            folded += [name, widget] if 3 <= row < 5 else []
         for row, text in ((5, self._iou_text), (6, self._score_text)):
             text.setFixedWidth(text.fontMetrics().horizontalAdvance("0.000 "))
             grid.addWidget(text, row, 2)
@@ -115,10 +126,13 @@ class ComparePanel(QWidget):
             for widget in folded:
                 widget.setVisible(more.isChecked())
 
-        more = widgets.icon_button("tune", "A second run, the protocol and the shape", fold)
+        more = widgets.icon_button("tune", "Choose the protocol and the shape", fold)
         more.defaultAction().setCheckable(True)
         fold()
-        grid.addWidget(widgets.icon_button("file-chart-outline", "Write a report…", self._report), 0, 3)
+        report = widgets.button("Report…", self._report)
+        report.setToolTip("Write the figures, the worst errors and the plots as one web page")
+        report.setStyleSheet("padding: 4px 6px")
+        grid.addWidget(report, 0, 2, 1, 2)
         grid.addWidget(more, 1, 3)
         best = widgets.icon_button("target", "The score with the best F1", self._best_score)
         grid.addWidget(best, 5, 3, 2, 1, Qt.AlignmentFlag.AlignBottom)
@@ -130,10 +144,9 @@ class ComparePanel(QWidget):
         following.setToolTip("Go to the next false positive or miss  (N)")
         self.mend.setToolTip("Where the ground truth is at fault, make it agree with the model  (G)")
         tour = widgets.row(previous, following, None, self.mend, spacing=3)
-        summary = widgets.column(widgets.row(self.headline, None, self.notes), self.rules, spacing=0)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.tabs.setMinimumHeight(250)
-        layout = widgets.column(self._controls(), self.tally, summary, tour, self.tabs, margin=8)
+        layout = widgets.column(self._controls(), self.tally, self.summary, tour, self.tabs, margin=8)
         layout.setStretchFactor(self.tabs, 1)
         return widgets.holding(layout)
 
@@ -150,11 +163,17 @@ class ComparePanel(QWidget):
 
     def _pick(self) -> None:
         truth, run, old = self.truth.value, self.run.value, self.live.choice
+        if run is None:
+            self._begin()
+            self._choose_files()
+            return
         if truth == run:  # choosing the other side's layer swaps the two
             truth, run = old.run, old.truth
         rival = 0 if self.rival.value in (truth, run) else self.rival.value
         self._picked = Choice(truth, run, rival, self.protocol.value, self.shape.value)
         self._begin()
+        if rival and not old.rival:
+            self.tabs.setCurrentWidget(self.scores)
 
     def _begin(self) -> None:
         session, choice = self._session, self._choice()
@@ -164,9 +183,11 @@ class ComparePanel(QWidget):
             return
         names = {id: layer.name for id, layer in session.project.layers.items()}
         self.truth.offer(names, choice.truth)
-        self.run.offer(names, choice.run)
+        self.run.offer({**names, None: "Add a run from files…"}, choice.run)
         others = {id: name for id, name in names.items() if id not in (choice.truth, choice.run)}
         self.rival.offer({0: "No second run"} | others, choice.rival)
+        for widget in (self._against, self.rival):
+            widget.setVisible(bool(others))
         self.protocol.offer(self.protocol.options, choice.protocol)
         self.shape.offer(self.shape.options, choice.shape)
         if self.live.active and choice == self.live.choice:
@@ -193,18 +214,32 @@ class ComparePanel(QWidget):
         self._picked, self._hidden_before = None, set(self._session.hidden_layers)
         self._end()
         self._follow_layers(None)
+        self._welcome_results()
+
+    def _welcome_results(self) -> None:
+        """Runs in a project that has no file yet were found beside the ground truth."""
+        if self._session.project.runs and not self._session.project.store.file:
+            self._welcome()
 
     def _follow_layers(self, edit: Edit | None) -> None:
+        project = self._session.project
         added = (
             [c.after for c in edit.changes if isinstance(c, LayerChange) and not c.before and c.after] if edit else []
         )
+        imported, old = [layer for layer in added if "format" in layer.details], self.live.choice
         if added:
             self._picked = None
+        if imported and imported[-1].role == "predictions" and self.live.result and old.run in project.runs:
+            self._picked = replace(old, run=imported[-1].id, rival=old.run)
+            self.tabs.setCurrentWidget(self.scores)
         if self.isVisible() and (edit is None or edit.touches(LayerChange)):
             self._begin()
-        # Predictions that are dropped on labelled pictures have come to be compared.
-        project, choice = self._session.project, self._choice()
-        if choice and any("format" in layer.details for layer in added) and any(project.counts(choice.truth).values()):
+        if imported:
+            self._welcome()
+
+    def _welcome(self) -> None:
+        """Predictions that are brought to labelled pictures have come to be compared."""
+        if (choice := self._choice()) and any(self._session.project.counts(choice.truth).values()):
             self._dropped = True
             self._session.panel_requested.emit("Compare")
 
@@ -218,20 +253,11 @@ class ComparePanel(QWidget):
         with QSignalBlocker(self.score):
             self.score.setValue(round(100 * score))
 
-    def _show_headline(self) -> None:
-        result = self.live.result
-        if result and self._dropped:  # they open where `evaluate` would count them
+    def _follow_result(self) -> None:
+        if self.live.result and self._dropped:  # they open where `evaluate` would count them
             self._dropped = False
             self._best_score()
-        self.headline.setText(f"AP {result.ap:.3f}   AP50 {result.ap50:.3f}" if result else "")
-        self.rules.setText(str(result.comparison.protocol).removesuffix(" AP") if result else self.live.problem)
-        self.notes.defaultAction().setIconText(counted(len(result.notes) if result else 0, "note"))
-        self.notes.setVisible(bool(result and result.notes))
         self._offer_mending()
-
-    def _show_notes(self) -> None:
-        if self.live.result:
-            self._session.warn("\n".join(self.live.result.notes))
 
     def _offer_mending(self) -> None:
         proposal = errors.mend(self.live) if self.live.active else None
@@ -256,6 +282,7 @@ class ComparePanel(QWidget):
     def _show_cell(self, cell: Cell) -> None:
         self.gallery.show_cell(cell)
         self.tabs.setCurrentWidget(self.gallery)
+        self._session.canvas.setFocus()
 
     def _report(self) -> None:
         from labelstudio_lite.compare.report import write_report
@@ -265,6 +292,7 @@ class ComparePanel(QWidget):
             session.say(self.live.problem)
             return
         name = QFileDialog.getSaveFileName(self, "Write report", start, "Web page (*.html)")[0]
+        session.canvas.setFocus()
         if not name or not (result := self.live.result):
             return
         file, rival, names = Path(name if Path(name).suffix else f"{name}.html"), self.live.rival, self.live.names

@@ -1,10 +1,9 @@
 """What the import and export dialogs have in common."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QFormLayout, QPlainTextEdit, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QPlainTextEdit, QPushButton, QSpinBox, QWidget
 
 from labelstudio_lite.gui import widgets
 
@@ -31,15 +30,6 @@ class Dialog(QDialog):
         self.setLayout(widgets.column(self.form, *body, buttons, margin=16, spacing=12))
         main.setDefault(True)
         return main
-
-
-def choice(options: Mapping[Any, str], chosen: object = None) -> QComboBox:
-    box = QComboBox(maxVisibleItems=20)
-    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    for value, text in options.items():
-        box.addItem(text, value)
-    box.setCurrentIndex(max(0, box.findData(chosen)))
-    return box
 
 
 def spin(low: int, high: int, value: int, prefix: str = "", suffix: str = "") -> QSpinBox:

@@ -10,7 +10,7 @@ from labelstudio_lite import formats
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats import LabelSet
 from labelstudio_lite.gui import widgets
-from labelstudio_lite.gui.dataset.dialogs import Dialog, choice, report_box
+from labelstudio_lite.gui.dataset.dialogs import Dialog, report_box
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels import Dataset
@@ -41,7 +41,7 @@ class ImportDialog(Dialog):
         self._plan: ImportPlan | None = None
         path = dropped.path if isinstance(dropped, LabelSet) else dropped
         self.source = QLineEdit(str(path or ""), placeholderText="A label file, a dataset or a project")
-        self.label_set, self.layer = choice({}), choice({})
+        self.label_set, self.layer = widgets.Choice(), widgets.Choice()
         self.layer.setEditable(True)
         self.layer.setCompleter(None)  # type: ignore[arg-type]
         self.layer.setToolTip("Choose a layer, or type the name of a new one")
@@ -163,7 +163,7 @@ class ImportDialog(Dialog):
             return sources.load_for_import(project, chosen, skip_bad=skip_bad, progress=progress)
 
         def done(dataset: Dataset) -> None:
-            name = layer_name(chosen.path if isinstance(chosen, LabelSet) else chosen)
+            name = layer_name(project, chosen.path if isinstance(chosen, LabelSet) else chosen)
             apart = has_scores(dataset) or self._comparing
             target = plans.new_layer(project, name, "truth").name if apart else project.layers[LABELS].name
             self.layer.clear()

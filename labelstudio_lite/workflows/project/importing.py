@@ -65,9 +65,11 @@ def has_scores(dataset: Dataset) -> bool:
     return bool(len(dataset.shapes)) and not np.isnan(dataset.shapes.score).all()
 
 
-def layer_name(source: Path) -> str:
-    """`predict2` for `runs/detect/predict2/labels`, since every YOLO run has a folder of that name."""
-    return source.parent.name if source.name.lower() == "labels" else source.name if source.is_dir() else source.stem
+def layer_name(project: Project, source: Path) -> str:
+    """`predict2` for `runs/detect/predict2/labels`, and `b/results` for `b/results.json` if `results` is taken."""
+    source = source.parent if source.name.lower() == "labels" else source
+    name = source.name if source.is_dir() else source.stem
+    return f"{source.parent.name}/{name}" if project.find_layer(name) else name
 
 
 def target_layer(project: Project, dataset: Dataset, name: str | None, source_name: str) -> Layer:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from labelstudio_lite import formats, imagery
-from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.errors import Cancelled, Error, InputError
 from labelstudio_lite.formats import LabelSet
 from labelstudio_lite.formats.reading import Unplaced
 from labelstudio_lite.labels import Dataset
@@ -13,6 +13,9 @@ from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.store import places
 from labelstudio_lite.workflows.project.importing import layer_name, plan_import, target_layer
 from labelstudio_lite.workflows.project.project import Project
+
+MOST_RUNS = 4
+"""More result files than this beside the ground truth are not all read unasked."""
 
 
 class SeveralLabelSets(Error):
@@ -46,8 +49,9 @@ def open_project(
 ) -> Project:
     """The project of a folder, a picture, a label file or a project file. Nothing is written before the first edit.
 
-    A folder that has no project yet starts with the label set that it holds. Where it holds several, `labels`
-    chooses among those of `formats.find`, or none. `listed` is called as soon as the pictures are known.
+    A folder that has no project yet starts with the label set that it holds, and a layer for each of a few result
+    files beside that. Where it holds several, `labels` chooses among those of `formats.find`, or none. `listed` is
+    called as soon as the pictures are known.
     """
     path = absolute(path)
     if file := project_file(path):
@@ -56,8 +60,9 @@ def open_project(
     inner = _projects_below(project)
     if len(inner) == 1 and all((project.folder / name).is_relative_to(inner[0][0]) for name in project.pictures):
         return _listed(Project(inner[0][1]), listed)
-    sets = formats.find(path) if labels is None else labels
-    if len(sets) > 1:
+    sets = sorted(formats.find(path) if labels is None else labels, key=lambda found: found.is_results)
+    runs = sets[1:]
+    if runs and (sets[0].is_results or not runs[0].is_results or len(runs) > MOST_RUNS):
         raise SeveralLabelSets(path, sets)
     if sets or (labels is None and path.is_file() and path.name not in project.pictures):
         meant = {project.folder / name: name for name in project.pictures}
@@ -72,11 +77,22 @@ def open_project(
             if file := places.project_above(root):
                 return _listed(Project(file), listed)
             project = _listed(Project(root), listed)
-        plan = plan_import(project, dataset, target_layer(project, dataset, None, layer_name(sets[0].path)))
-        project.apply(plan.edit, undoable=False, make_file=False)
-        project.notes += plan.notes
+        _start_with(project, dataset, sets[0])
+        for run in runs:
+            try:
+                _start_with(project, formats.read(run, skip_bad=skip_bad, progress=progress), run)
+            except Cancelled:
+                raise
+            except Error as error:
+                project.notes.append(f"{run.place} was not imported: {error}")
     project.notes += [f"{folder} has a project of its own. Import it to have its labels here." for folder, _ in inner]
     return project
+
+
+def _start_with(project: Project, dataset: Dataset, source: LabelSet) -> None:
+    plan = plan_import(project, dataset, target_layer(project, dataset, None, layer_name(project, source.path)))
+    project.apply(plan.edit, undoable=False, make_file=False)
+    project.notes += plan.notes
 
 
 def _listed(project: Project, listed: Callable[[Project], object]) -> Project:
