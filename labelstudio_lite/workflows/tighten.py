@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -21,12 +21,16 @@ from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.journal import Journal
 from labelstudio_lite.models.running import MAX_DEATHS, Found, Recipe
 from labelstudio_lite.models.sam.client import DEFAULT_MODEL, Segmenter
+from labelstudio_lite.models.sam.prompts import in_turn
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.project import Project, plans
 from labelstudio_lite.workflows.sources import PathArg, Source, load
 
 SHAPE_NOUNS: dict[ShapeName, str] = {name: KIND_NAMES[Kind.named(name)] for name in get_args(ShapeName)}
+
+BATCH = 100
+"""An interruption loses no more boxes than this, however many a picture has."""
 
 
 @dataclass
@@ -129,8 +133,13 @@ def loose(shapes: Shapes) -> Bools:
 def _by_image(
     dataset: Dataset, segmenter: Segmenter, kind: Kind, tally: Tally, progress: Progress, journal: Journal | None = None
 ) -> Iterator[tuple[str, Shapes, Shapes]]:
-    """Each picture's name, its upright boxes, and those of them that could be tightened."""
-    work = [(image, boxes) for image, boxes in dataset.keep_shapes(loose(dataset.shapes)) if len(boxes)]
+    """A picture's name, a batch of its upright boxes, and those of them that could be tightened."""
+    work = [
+        (image, boxes[np.sort(rows)])
+        for image, boxes in dataset.keep_shapes(loose(dataset.shapes))
+        if len(boxes)
+        for rows in np.split(in_turn(boxes.bounds), range(BATCH, len(boxes), BATCH))
+    ]
     if not work:
         raise Error("There are no upright boxes to tighten.")
     if not any(image.file for image, _ in work):
@@ -145,14 +154,16 @@ def _by_image(
             progress(index + done / (total or 1), len(work), name)
 
         tally.boxes += len(boxes)
-        if not journal or not (found := journal.get(image)):
+        batch = replace(image, name=f"{image.name} from {boxes.id[0]}")
+        if not journal or not (found := journal.get(batch)):
             try:
-                found = Found(image, segmenter.tighten(_checked(image), boxes, kind, progress=report))
+                found = Found(batch, segmenter.tighten(_checked(image), boxes, kind, progress=report))
             except (InputError, WorkerDied) as error:
                 deaths += isinstance(error, WorkerDied)
-                tally.skipped.append(f"{image.name}: " * isinstance(error, WorkerDied) + str(error))
+                reason = f"{image.name}: " * isinstance(error, WorkerDied) + str(error)
+                tally.skipped += [reason] * (reason not in tally.skipped[-1:])
                 if deaths > MAX_DEATHS:
-                    raise Error(tally.skipped[-1]) from error
+                    raise Error(reason) from error
                 continue
             if journal:
                 journal.add(found)

@@ -72,6 +72,23 @@ def test_it_resumes_where_it_stopped(upright):
     assert resumed.shapes == tighten(upright).shapes
 
 
+def test_it_resumes_within_a_picture(upright, monkeypatch):
+    one = upright.keep_images([True, False, False])
+    wanted, asked, real = tighten(one).shapes, [], client.Segmenter.tighten
+
+    def stopping_once(self, image, shapes, *arguments, **options):
+        asked.append(len(shapes))
+        if len(asked) == 2:
+            raise Cancelled
+        return real(self, image, shapes, *arguments, **options)
+
+    monkeypatch.setattr("labelstudio_lite.workflows.tighten.BATCH", 2)
+    monkeypatch.setattr(client.Segmenter, "tighten", stopping_once)
+    with pytest.raises(Cancelled):
+        tighten(one)
+    assert tighten(one).shapes == wanted and asked == [2, 1, 1]
+
+
 def test_what_cannot_work_is_refused_before_a_model_is_loaded(upright, tmp_path):
     with pytest.raises(Error, match="yolo cannot hold a rotated box"):
         tighten(upright, tmp_path / "out", format="yolo", model="owner/unreachable")

@@ -76,10 +76,14 @@ class Histogram(QWidget):
             painter.setFont(font)
             painter.setPen(QColor(theme.colors["muted"]))
             painter.fillRect(QRectF(0, floor, self.width(), 1), QColor(theme.colors["line"]))
+            highest = next((index for index, count in enumerate(self.counts.values()) if count == most), 0)
+            fits = painter.fontMetrics().horizontalAdvance(f"{most:,}") <= step
             for index, (tick, count) in enumerate(zip(self._ticks, self.counts.values(), strict=False)):
                 height = count and max(1, (floor - text) * count / most)
                 painter.fillRect(QRectF(index * step, floor - height, step - 2, height), QColor(theme.colors["accent"]))
                 painter.drawText(QRectF(index * step, floor + 2, 2 * step, text), _LEFT, tick)
-                if count and painter.fontMetrics().horizontalAdvance(str(count)) <= step:
-                    above = QRectF(index * step - 1, floor - height - text, step, text)
-                    painter.drawText(above, Qt.AlignmentFlag.AlignCenter, str(count))
+                if count and (fits or index == highest):
+                    width = max(step, painter.fontMetrics().horizontalAdvance(f"{count:,}"))
+                    left = min(max(0, (index + 0.5) * step - 1 - width / 2), self.width() - width)
+                    above = QRectF(left, floor - height - text, width, text)
+                    painter.drawText(above, Qt.AlignmentFlag.AlignCenter, f"{count:,}")

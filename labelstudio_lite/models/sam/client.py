@@ -15,7 +15,7 @@ from labelstudio_lite.labels import ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.layers import Area
 from labelstudio_lite.models import catalog
 from labelstudio_lite.models.detector import ModelChoice
-from labelstudio_lite.models.sam.prompts import Prompt
+from labelstudio_lite.models.sam.prompts import Prompt, in_turn
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 
@@ -69,7 +69,7 @@ class Segmenter:
         shapes = shapes[shapes.area > 0]
         if not len(shapes):
             return shapes
-        order = np.lexsort((shapes.bounds[:, 0], shapes.bounds[:, 1]))  # neighbours share an encoding
+        order = in_turn(shapes.bounds)
         prompts = [Prompt(box=tuple(bounds)) for bounds in shapes.bounds[order].tolist()]
         found = self.outline(image, prompts, view, progress)[np.argsort(order)]
         found = shapely.intersection(found, polygons.repaired(shapes.geometry))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.geometry.arrays import Floats, Ints
 from labelstudio_lite.labels.layers import Area
 
 NATIVE, SMALLEST = 1024, 256
@@ -20,6 +20,8 @@ STEP = 0.75
 CLEARANCE = 1 / 16
 """How far a prompt keeps from the edge of its window, as a share of the side."""
 MOST_AHEAD = 24
+LANE = 16 * NATIVE
+"""Fewer windows lie across this than are kept encoded."""
 Size = tuple[int, int]
 
 
@@ -50,6 +52,11 @@ class Window(NamedTuple):
 
     def holds(self, bounds: Floats, size: Size) -> bool:
         return self.room_around(bounds, size) >= CLEARANCE * self.side
+
+
+def in_turn(bounds: Floats) -> Ints:
+    """An order of boxes in which neighbours share an encoding: down one lane of the picture after the other."""
+    return np.lexsort((bounds[:, 0], bounds[:, 1], bounds[:, 0] // LANE))
 
 
 def side_for_view(view: Area | None, size: Size) -> int:

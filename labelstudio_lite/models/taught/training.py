@@ -46,9 +46,9 @@ def fit(
     try:
         start = start or downloads.from_hub(DESIGNS[architecture].imagenet, "model.safetensors", progress)
     except DownloadFailed:
-        yield f"{DESIGNS[architecture].imagenet} could not be downloaded, so training began from the starter model."
         if architecture != COMPACT:
-            yield "That makes this model compact, not full."
+            yield "This model is compact, because the full size needs a download."
+        yield f"{DESIGNS[architecture].imagenet} could not be downloaded, so training began from the starter model."
         start, architecture = paths.resource("starter.safetensors"), COMPACT
     spec = msgspec.structs.replace(lesson.spec, architecture=architecture)
     torch.manual_seed(seed)
