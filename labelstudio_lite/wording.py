@@ -8,4 +8,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def examples(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return " ".join(", ".join(names[:3]).splitlines()) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

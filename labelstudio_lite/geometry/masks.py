@@ -13,6 +13,8 @@ from labelstudio_lite.geometry.polygons import from_rings, rings
 
 Rle = dict[str, Any]
 """COCO's run-length mask: `{"size": [height, width], "counts": ...}`."""
+_MOST_RINGS = 500
+"""Mending more takes far longer than tracing with GDAL, which is otherwise several times slower than OpenCV."""
 
 
 def trace(mask: NDArray[Any], origin: tuple[float, float] = (0, 0)) -> Geometry:
@@ -28,6 +30,11 @@ def trace(mask: NDArray[Any], origin: tuple[float, float] = (0, 0)) -> Geometry:
     doubled = binary[top : top + height, left : left + width].repeat(2, axis=0).repeat(2, axis=1)
     contours, hierarchy = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     shift = np.array([left + origin[0], top + origin[1]], dtype=np.float64)
+    if len(contours) > _MOST_RINGS:
+        from rasterio.features import shapes
+
+        found = shapes(part := doubled[::2, ::2].copy(), part)
+        return from_rings([[ring + shift for ring in map(np.array, each["coordinates"])] for each, _ in found])
     parents = hierarchy.reshape(-1, 4)[:, 3]
     parts: dict[int, list[Floats]] = {}
     for index in np.argsort(parents, kind="stable"):  # outlines have parent -1, so they come before their holes

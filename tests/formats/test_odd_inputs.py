@@ -12,11 +12,12 @@ import shapely
 from hotcoco import mask as rle
 from PIL import Image
 
-from labelstudio_lite import InputError, import_labels, load
+from labelstudio_lite import InputError, import_labels, info, load
 from labelstudio_lite.formats.manifests import locate
 from labelstudio_lite.geometry import masks
 from labelstudio_lite.imagery import read_header
 from labelstudio_lite.imagery.jpeg import quick_header
+from labelstudio_lite.labels.colors import unused_color
 
 ROW = {"labels/a.txt": "0 0.5 0.5 0.1 0.1\n"}
 
@@ -122,3 +123,32 @@ def test_labels_and_pixels_agree_on_the_orientation_of_damaged_exif(tmp_path):
     exif[0x0112] = 6
     Image.new("L", (20, 10)).save(file := tmp_path / "a.jpg", exif=exif.tobytes().replace(b"MM\0*", b"MM\0\7"))
     assert quick_header(file) == read_header(file)
+
+
+def test_a_mask_of_noise_is_traced_exactly():
+    noise = np.random.default_rng(0).random((200, 300)) > 0.5
+    traced = masks.trace(noise, (10, 20))
+    rows, columns = np.indices(noise.shape)
+    assert traced.is_valid and traced.area == noise.sum()
+    shapely.prepare(traced)
+    assert np.array_equal(shapely.contains_xy(traced, columns + 10.5, rows + 20.5), noise)
+
+
+def test_thousands_of_classes_all_get_a_colour():
+    taken = set()
+    for _ in range(20_000):
+        taken.add(unused_color(taken))
+    assert len(taken) > 1000
+
+
+def test_a_negative_score_is_counted(tree):
+    assert info(tree({"a.txt": "car -1.5 1 2 3 4\n"}), format="plain").objects == 1
+
+
+@pytest.mark.parametrize("name", ["a\nb", "x" * 300], ids=["line break", "too long"])
+def test_an_impossible_image_name_leaves_the_project_readable(tree, name):
+    folder = tree({"a.png": (9, 9)}, "pictures")
+    document = json.loads(coco())
+    document["images"].append({"id": 2, "file_name": name, "width": 9, "height": 9})
+    notes = import_labels(folder, tree({"a.json": json.dumps(document)})).notes
+    assert not any("\n" in note for note in notes) and len(load(folder).shapes) == 1

@@ -153,11 +153,10 @@ class Project:
         dataset = self.dataset_of(layer, [name for name in labelled if statuses[name].done or statuses[name].areas])
         dataset = _within_done_areas(dataset, statuses)
         if left_out := sum(counts.values()) - len(dataset.shapes):
-            images = counted(len(labelled) - len(dataset.images), "image")
+            whole = len(labelled) - len(dataset.images)
+            what = f"{counted(whole, 'image')} and " * bool(whole) + counted(left_out, "object")
             remedy = "" if only_done else " Mark them done, or include unfinished work (--unfinished)."
-            dataset = dataset.noting(
-                f"Left out as not marked done: {images} and {counted(left_out, 'object')}.{remedy}"
-            )
+            dataset = dataset.noting(f"Left out as not marked done: {what}.{remedy}")
         return dataset
 
     def dataset_of(self, layer: int, images: Sequence[str]) -> Dataset:
