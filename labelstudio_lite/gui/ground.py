@@ -14,6 +14,7 @@ from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.imagery.ground import Ground, ground_of
 from labelstudio_lite.labels.edits import Edit, LayerChange
+from labelstudio_lite.progress import Progress
 
 
 class GroundWatch(QObject):
@@ -25,6 +26,8 @@ class GroundWatch(QObject):
         super().__init__(session)
         self._session = session
         self.ground = Ground()
+        self.size: tuple[int, int] | None = None
+        """None if there is no picture to tell it."""
         self._job: Job | None = None
         self._pointer: Floats | None = None
         """Where it last was on the canvas, which it leaves on its way to a menu."""
@@ -86,15 +89,19 @@ class GroundWatch(QObject):
 
     def _read(self) -> None:
         project, image = self._session.project, self._session.image
+
+        def read(_: Progress) -> tuple[Ground, tuple[int, int] | None]:
+            return ground_of(record := project.record(image)), record.size
+
         if self._job:
             self._job.cancel()
         if image and not self._closed:
-            self._job = self._session.jobs.start("", lambda _: ground_of(project.record(image)), self._show)
+            self._job = self._session.jobs.start("", read, self._show)
         else:
-            self._show(Ground())
+            self._show((Ground(), None))
 
-    def _show(self, ground: Ground) -> None:
-        self.ground = ground
+    def _show(self, found: tuple[Ground, tuple[int, int] | None]) -> None:
+        self.ground, self.size = found
         self.changed.emit()
 
 

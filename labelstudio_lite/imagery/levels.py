@@ -17,12 +17,18 @@ Planes = NDArray[Any]
 """(bands, height, width), in the file's own type."""
 
 
+class Replaced(InputError):
+    """The file is no longer the one that was opened."""
+
+
 class Level:
     """Safe to read from any thread."""
 
     def __init__(self, path: Path, step: tuple[float, float] = (1, 1), like: "Level | None" = None, **options: Any):
         """`step` is how many of the picture's pixels one of these covers. An overview is `like` its picture."""
         self.path, self.step, self._lock = path, step, Lock()
+        with gdal.naming(path):
+            self.stamp, self.real_path = _stamp(path), path.resolve()
         self.raster = raster = gdal.open_raster(path, **options)
         self.size: tuple[int, int] = raster.width, raster.height
         self.roles: list[str] = like.roles if like else _roles(path, raster)
@@ -45,6 +51,12 @@ class Level:
     def tiled(self) -> bool:
         """Whether a window can be read without decoding all that is beside or above it."""
         return self.raster.driver == "GTiff" and max(self.raster.block_shapes[0]) <= 4096
+
+    def check_unchanged(self) -> None:
+        """A file that is only gone can still be read."""
+        with suppress(OSError):
+            if _stamp(self.path) != self.stamp:
+                raise Replaced(self.path, "the file was changed while it was being read")
 
     def read(self, window: Window, bands: Sequence[int] | None = None) -> Planes:
         """`bands` count from 1."""
@@ -78,6 +90,11 @@ def own_levels(path: Path) -> list[Level]:
     for level in levels:
         level.step = full.size[0] / level.size[0], full.size[1] / level.size[1]
     return sorted([full, *levels], key=lambda level: level.step)
+
+
+def _stamp(path: Path) -> str:
+    facts = path.stat()
+    return f"{facts.st_size}:{facts.st_mtime_ns}"
 
 
 def _roles(path: Path, raster: gdal.Raster) -> list[str]:

@@ -82,6 +82,7 @@ class Mosaic(Picture):
         if size[0] * size[1] > MAX_CUT_PIXELS:
             limit = f"{MAX_CUT_PIXELS // 10**6} megapixels"
             raise InputError(self.path, f"{size[0]}×{size[1]} pixels at once is over the limit of {limit}; use tiles")
+        self._full.check_unchanged()
         if self.header.orientation == 1:
             return self._cut_stored(area, size)
         matrix, offset = upright_transform(self.header)

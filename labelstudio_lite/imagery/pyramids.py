@@ -69,8 +69,7 @@ def build(source: Level, progress: Progress, seen: Callable[[Window, Planes], ob
 
 
 def _folder(source: Level) -> Path:
-    facts = source.path.stat()
-    identity = os.fsencode(f"{source.path.resolve()}:{facts.st_size}:{facts.st_mtime_ns}")
+    identity = os.fsencode(f"{source.real_path}:{source.stamp}")
     return paths.cache_dir() / "pyramids" / hashlib.sha256(identity).hexdigest()[:32]
 
 

@@ -92,6 +92,13 @@ def test_a_cancelled_pyramid_leaves_nothing_and_the_sketch_shows_what_was_read(t
     assert not mosaic.cut((0, 525, 700, 533), (35, 1)).any()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows deletes no open file")
+def test_a_picture_that_is_removed_while_its_pyramid_is_built_stays_readable(tmp_path):
+    file = write_raster(tmp_path / "a.tif", PIXELS, tiled=False)
+    picture = opened(file, progress=lambda *_: file.unlink(missing_ok=True))
+    assert np.array_equal(picture.cut((0, 0, 701, 533)), PIXELS)
+
+
 def test_the_cache_drops_the_pyramid_that_was_used_longest_ago(tmp_path, monkeypatch):
     files = [write_raster(tmp_path / f"{name}.tif", PIXELS) for name in "abc"]
     opened(files[0])

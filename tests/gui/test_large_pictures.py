@@ -37,6 +37,18 @@ def test_a_large_picture_is_shown_pixel_for_pixel_and_drawn_on(all_large, start,
     assert np.array_equal(user.session.desk.pixels((10, 20, 50, 60), 1), pixels[20:60, 10:50])
 
 
+def test_a_picture_that_is_overwritten_while_open_is_read_anew(all_large, start, tmp_path):
+    file = write_raster(tmp_path / "a.tif", texture((3300, 2100)))
+    user = start().open(tmp_path)
+    user.qtbot.waitUntil(lambda: user.canvas.scene.picture and user.canvas.scene.picture.mosaic.ready, timeout=20_000)
+    old = user.canvas.scene.picture
+    write_raster(file, pixels := texture((3300, 2100), 1), compress="packbits")
+    user.canvas.set_view(user.canvas.view.placing((1000, 900), (0, 0), zoom=1))
+    user.qtbot.waitUntil(lambda: user.canvas.scene.picture not in (None, old), timeout=20_000)
+    user.settle()
+    assert np.array_equal(on_screen(user, 1000, 900, 300)[0], pixels[900:1200, 1000:1300]) and not user.warning
+
+
 def test_a_pyramid_that_does_not_fit_on_the_disk_says_so(all_large, start, tmp_path, monkeypatch):
     monkeypatch.setattr(pyramids.shutil, "disk_usage", lambda _: type("Usage", (), {"free": 0}))
     write_raster(tmp_path / "a.tif", texture((900, 700)))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio.shutil
 import safetensors.numpy
 from PIL import Image
 
@@ -122,6 +123,13 @@ def test_a_model_file_with_endlessly_nested_metadata_is_called_damaged(tmp_path)
     safetensors.numpy.save_file({}, file := tmp_path / "a.safetensors", {METADATA_KEY: nested})
     with pytest.raises(InputError, match="damaged"):
         read_spec(file)
+
+
+def test_a_vrt_that_is_named_directly_is_refused_as_such(ortho):
+    rasterio.shutil.copy(ortho.file, file := ortho.file.with_suffix(".vrt"), driver="VRT")
+    for command in (predict, choose_bands):
+        with pytest.raises(InputError, match="GDAL VRT"):
+            command(file)
 
 
 def test_a_large_picture_is_taught_in_pieces_of_its_done_areas(all_large, ortho, monkeypatch):

@@ -17,6 +17,7 @@ from labelstudio_lite.gui.canvas.blocks import Blocks
 from labelstudio_lite.gui.canvas.pictures import Picture, reduction
 from labelstudio_lite.gui.canvas.shelf import Shelf
 from labelstudio_lite.gui.jobs import Job
+from labelstudio_lite.imagery.levels import Replaced
 from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.labels.layers import Area
 from labelstudio_lite.progress import Progress
@@ -148,7 +149,10 @@ class Feed(QObject):
     def _show_block(self, bounds: Floats, fault: InputError | None) -> None:
         self._canvas.tiles.outdate(bounds[None], (0, 0), patch=False)
         self._canvas.update(self._canvas.view.rect_around(bounds, 0))
-        if fault:
+        if isinstance(fault, Replaced):
+            self.shelf.keep_only(None)
+            self.show_image()
+        elif fault:
             self._session.warn(str(fault))
 
     def _neighbours(self) -> list[ImageRecord]:

@@ -1,7 +1,7 @@
 """The toolbar's menu for the bands and the stretch of a many-banded or deep picture."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QMenu, QWidget, QWidgetAction
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QMenu, QWidget, QWidgetAction
 
 from labelstudio_lite import imagery
 from labelstudio_lite.gui import widgets
@@ -21,13 +21,12 @@ class BandsMenu(QMenu):
         self._session, self._form = session, QFormLayout()
         self.view: BandView | None = None
         self.grey, self.automatic = QCheckBox("One band, in grey"), QCheckBox("Stretch each picture by itself")
-        self.bands = [QComboBox(minimumContentsLength=16) for _ in range(3)]
+        self.bands = [widgets.Choice(picked=self._choose) for _ in range(3)]
         self.limits = [QDoubleSpinBox(minimum=-1e12, maximum=1e12, decimals=4) for _ in (0, 1)]
         self._first, self._scope = widgets.label("Red"), widgets.label(style="muted", wrap=True)
         self._form.addRow(self.grey)
         for name, box in zip((self._first, widgets.label("Green"), widgets.label("Blue")), self.bands, strict=True):
             self._form.addRow(name, box)
-            box.activated.connect(self._choose)
         self._form.addRow(self.automatic)
         for title, field in zip(("Black at", "White at"), self.limits, strict=True):
             field.setKeyboardTracking(False)
@@ -76,9 +75,7 @@ class BandsMenu(QMenu):
         # Behind a grey picture wait the bands that unticking it brings.
         shown = (*view.shown, *(min(band, len(view.names)) for band in (2, 3)))
         for index, box in enumerate(self.bands):
-            box.clear()
-            box.addItems([f"{band}  {name}" for band, name in enumerate(view.names, 1)])
-            box.setCurrentIndex(shown[index] - 1)
+            box.offer({band: f"{band}  {name}" for band, name in enumerate(view.names, 1)}, shown[index])
             box.setEnabled(len(view.names) > 1 and not (grey and index))
         self.automatic.setChecked(not fixed)
         lows, highs = zip(*view.limits, strict=True)
@@ -90,7 +87,7 @@ class BandsMenu(QMenu):
         self._scope.setText(f"For all pictures of {view.kind} in this project. Models see the same.")
 
     def _choose(self) -> None:
-        shown = tuple(box.currentIndex() + 1 for box in self.bands[: 1 if self.grey.isChecked() else 3])
+        shown = tuple(box.value for box in self.bands[: 1 if self.grey.isChecked() else 3])
         self._store(shown, None if self.automatic.isChecked() else (self.limits[0].value(), self.limits[1].value()))
 
     def _store(self, shown: tuple[int, ...], limits: tuple[float, float] | None) -> None:

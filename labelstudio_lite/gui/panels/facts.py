@@ -15,7 +15,7 @@ from labelstudio_lite.imagery.ground import Ground
 class PictureFacts(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._watch = session, GroundWatch.of(session)
+        self._watch = GroundWatch.of(session)
         self.text = widgets.label("", "muted", wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # a long word widens nothing
@@ -24,8 +24,8 @@ class PictureFacts(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        ground = self._watch.ground
-        self.text.setText("\n".join(_facts(ground, self._session.desk.size)) if self._session.image else "")
+        ground, size = self._watch.ground, self._watch.size
+        self.text.setText("\n".join(_facts(ground, size)) if size else "")
         assumed = f"The estimate assumes that {ground.camera.caveat}." if ground.camera and ground.estimated else ""
         self.setToolTip(assumed and widgets.tooltip(assumed))
 
