@@ -13,6 +13,8 @@ from labelstudio_lite.errors import Cancelled
 from labelstudio_lite.progress import Progress
 
 T = TypeVar("T")
+MANY_ROWS = 25_000
+"""Storing more shapes than this would hold up the window for over a quarter of a second."""
 
 
 class Job:
@@ -77,6 +79,13 @@ class Jobs(QObject):
         self._threads[job].start()
         self.changed.emit()
         return job
+
+    def store(self, title: str, rows: int, work: Callable[[], T], done: Callable[[T], object]) -> Job | None:
+        """Work that writes this many rows: at once if they are few, so that the next key finds it done."""
+        if rows > MANY_ROWS:
+            return self.start(title, lambda _: work(), done)
+        done(work())
+        return None
 
     def fail(self, error: Exception, failed: Callable[[Exception], object] | None = None) -> None:
         """What was not foreseen always gets a banner, which `failed` may replace with a better one."""

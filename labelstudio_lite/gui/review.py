@@ -10,6 +10,7 @@ import numpy as np
 
 from labelstudio_lite.editing.tools import SelectTool
 from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit
 from labelstudio_lite.labels.layers import LABELS, Area
@@ -29,6 +30,7 @@ class Review:
         self._session = session
         self._place: tuple[str, float, int] | None = None
         """The image, position along the route and id of the object last stepped to."""
+        self._accepting: Job | None = None
         self._newest: tuple[Path, int] | None = None
 
     @property
@@ -135,9 +137,7 @@ class Review:
 
             def accept() -> None:
                 waiting = review.pending(session.project.shapes(image, run), 0)
-                edit = review.accept(session.project, run, [(image, waiting[np.isin(waiting.id, pending.id)])])
-                session.apply(edit)
-                self._report(edit)
+                self._accept(waiting[np.isin(waiting.id, pending.id)], image, run)
 
             place = image if areas is None else "The area"
             text = f"{place} is marked done without {counted(count, 'suggestion')} that you have not accepted."
@@ -163,15 +163,22 @@ class Review:
             project.apply(edit)
             return edit
 
-        session.jobs.start("Accepting", work, self._report)
+        self._accepting = session.jobs.start("Accepting", work, self._report)
 
-    def _accept(self, shapes: Shapes) -> None:
-        session = self._session
-        if session.run is not None:
-            edit = review.accept(session.project, session.run, [(session.image, shapes)])
-            session.hidden_layers.discard(LABELS)
-            session.apply(edit)
-            self._report(edit)
+    def _accept(self, shapes: Shapes, image: str = "", run: int | None = None) -> None:
+        """By default they are of the open image, and of the run under review."""
+        session, project = self._session, self._session.project
+        image, layer = image or session.image, session.run if run is None else run
+        if layer is None:
+            return
+
+        def work() -> Edit:
+            project.apply(edit := review.accept(project, layer, [(image, shapes)]))
+            return edit
+
+        session.hidden_layers.discard(LABELS)
+        if not (self._accepting and self._accepting.running):  # or a second press would take them twice
+            self._accepting = session.jobs.store("Accepting", len(shapes), work, self._report)
 
     def _report(self, edit: Edit) -> None:
         added = sum(len(change.after) for change in edit.shape_changes if change.layer == LABELS)

@@ -92,3 +92,15 @@ def test_suggestions_can_be_shown_before_the_window_has_its_panels(user, folder,
     window.add_panels()
     qtbot.waitUntil(lambda: window.status.hint.text.startswith("E goes to the next suggestion"))
     assert window.close()
+
+
+def test_a_large_step_is_taken_and_taken_back_in_the_background(user, monkeypatch):
+    monkeypatch.setattr("labelstudio_lite.gui.jobs.MANY_ROWS", 1)
+    suggest(user)
+    for command, count in (("accept-image", 2), ("undo", 0), ("redo", 2)):
+        user.window.commands.run(command)
+        user.window.commands.run(command)
+        assert len(user.session.jobs.running) == 1
+        user.settle()
+        assert len(user.shapes()) == count
+    assert user.session.desk.selected == user.shapes()

@@ -5,14 +5,17 @@ from functools import partial
 
 from labelstudio_lite.editing.tools import SelectTool, Tool
 from labelstudio_lite.gui.commands import Command
+from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit
+from labelstudio_lite.workflows.project.review import REVIEWED
 
 
 class Undoing:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._job: Job | None = None
         self._dropped: tuple[Tool, str, int] | None = None
         """The outline that Esc dropped, its image, and how many undo steps come before it."""
 
@@ -49,10 +52,11 @@ class Undoing:
             session.state_changed.emit()
             session.pointer_moved.emit()
         else:
-            self._replay(session.project.undo, "Undone")
+            self._replay(session.project.history.done[-1], session.project.undo, "Undoing", "Undone")
 
     def _redo(self) -> None:
-        self._replay(self._session.project.redo, "Redone")
+        project = self._session.project
+        self._replay(project.history.undone[-1], project.redo, "Redoing", "Redone")
 
     def _back(self) -> None:
         self._session.tool.back()
@@ -71,17 +75,23 @@ class Undoing:
         else:
             session.use_tool(SelectTool)
 
-    def _replay(self, step: Callable[[], Edit | None], verb: str) -> None:
-        """Undo or redo, and show what it changed."""
+    def _replay(self, edit: Edit, step: Callable[[], Edit | None], doing: str, verb: str) -> None:
+        if self._job and self._job.running:
+            return
+        self._session.tool.reset()
+        rows = sum(len(change.before) + len(change.after) for change in edit.shape_changes)
+        self._job = self._session.jobs.store(doing, rows, step, partial(self._show, verb))
+
+    def _show(self, verb: str, edit: Edit | None) -> None:
+        """Go to what an undo or a redo has changed."""
         session = self._session
-        session.tool.reset()
-        if not (edit := step()):
+        if not edit:
             return
         if edit.images and session.image not in edit.images and edit.images[0] in session.project.images:
             session.go_to(edit.images[0])
         here = [change for change in edit.shape_changes if change.image == session.image]
         if here and here[0].layer in session.project.layers:
-            changed = max(here, key=lambda change: len(change.after))
-            session.select(changed.layer, changed.after)
+            changed = max(here, key=lambda change: int((~change.after.has(REVIEWED)).sum()))
+            session.select(changed.layer, changed.after[~changed.after.has(REVIEWED)])  # those are not shown
             session.canvas.bring_into_view(Shapes.concat([changed.before, changed.after]).bounds)
         session.say(f"{verb}: {edit.title}")
