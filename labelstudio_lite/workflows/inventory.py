@@ -44,7 +44,7 @@ def likely(dataset: Dataset, source: Source, min_score: float | None) -> Dataset
         if partial := [i.name for i in dataset.images if "model" in details and not statuses[i.name].done]:
             dataset = dataset.noting(f"The model has gone over only a part of {examples(partial)}.")
     rejected = shapes.has(Flag.REJECTED)
-    faint = ~review.above(shapes, min_score or 0) & ~shapes.has(review.REVIEWED)
+    faint = ~review.above(shapes, -np.inf if min_score is None else min_score) & ~shapes.has(review.REVIEWED)
     if rejected.any():
         dataset = dataset.noting(f"Left out {counted(rejected.sum(), 'rejected suggestion')}.")
     if faint.any():
