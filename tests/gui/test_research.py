@@ -84,6 +84,16 @@ def test_results_that_cannot_be_read_do_not_keep_the_truth_shut(start, dataset):
     assert "results.json was not imported" in user.warning
 
 
+def test_a_correction_that_is_refused_is_not_called_done(start, dataset):
+    rows = json.loads((dataset / "results.json").read_text())[:3]
+    (dataset / "results.json").write_text(json.dumps([*rows, rows[0] | {"bbox": [900, 700, 9, 9]}]))
+    user, said = start().open(dataset), []
+    user.qtbot.waitUntil(lambda: user.session.min_score == 0.4)
+    user.session.said.connect(said.append)
+    user.keys("N", "G")
+    assert (len(user.shapes()), said[-1]) == (3, "Left out 1 shape wholly outside the picture")
+
+
 def test_importing_results_that_lie_beside_the_truth_keeps_the_truth(dataset):
     import_labels(dataset, dataset / "results.json")
     assert len(load(dataset).shapes) == 6

@@ -127,6 +127,8 @@ class PairOverlay(QObject):
         image.fill(0)
         sides = (focus.shape, focus.partner) if focus.is_truth else (focus.partner, focus.shape)
         classes = " as ".join(dict.fromkeys(side.label[0] for side in sides if side))  # as the gallery words it
+        if focus.partner and focus.pairs and not focus.pairs.iou[0]:
+            classes = f"{focus.shape.label[0]}; the nearest is {focus.partner.label[0]}"
         with QPainter(image) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)

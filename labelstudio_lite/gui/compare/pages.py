@@ -108,6 +108,7 @@ class Images(Page):
         super().__init__(live, widgets.column(self.table))
         self.table.setSelectionBehavior(Figures.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(Figures.SelectionMode.SingleSelection)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideLeft)  # names differ at the end
         self.table.clicked.connect(self._open)
         self.table.activated.connect(self._open)
 

@@ -265,11 +265,14 @@ class ComparePanel(QWidget):
         self.mend.setEnabled(proposal is not None)
 
     def _mend(self) -> None:
-        if proposal := errors.mend(self.live):
-            self._session.submit(proposal)
-            self._session.say(f"{proposal.title}: done. Ctrl+Z takes it back.")
-        else:
-            self._session.say("Select a false positive or a miss first.")
+        session, proposal = self._session, errors.mend(self.live)
+        if not proposal:
+            session.say("Select a false positive or a miss first.")
+            return
+        before = session.project.shapes(session.image, proposal.layer)
+        session.submit(proposal)
+        if session.project.shapes(session.image, proposal.layer) is not before:  # a refusal has said why
+            session.say(f"{proposal.title}: done. Ctrl+Z takes it back.")
 
     def _step(self, direction: int) -> None:
         self._session.panel_requested.emit("Compare")
@@ -292,7 +295,6 @@ class ComparePanel(QWidget):
             session.say(self.live.problem)
             return
         name = QFileDialog.getSaveFileName(self, "Write report", start, "Web page (*.html)")[0]
-        session.canvas.setFocus()
         if not name or not (result := self.live.result):
             return
         file, rival, names = Path(name if Path(name).suffix else f"{name}.html"), self.live.rival, self.live.names

@@ -42,7 +42,8 @@ class Summary(QWidget):
     def _fill(self) -> None:
         self._show_headline()
         result = self._live.result
-        text = str(result.comparison.protocol).removesuffix(" AP") if result else self._live.problem
+        rules = str(result.comparison.protocol) if result else ""
+        text = rules.removesuffix(" AP").replace("bounding ", "") or self._live.problem  # short enough for one line
         self.rules.setText(f"{text}\nThe run uses other class names. {MERGE}" if result and _unpaired(result) else text)
         self.notes.defaultAction().setIconText(counted(len(self._notes()), "note"))
         self.notes.setVisible(bool(self._notes()))
