@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
     QFocusEvent,
@@ -159,9 +159,7 @@ class Canvas(QWidget):
             self.tiles.paint(painter, view, device.translated(-view.x, -view.y))
             painter.restore()
             if self.feed.message:
-                painter.setPen(QColor("#d5d9df"))
-                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(QRect(40, 0, view.width - 80, view.height), flags, self.feed.message)
+                self._paint_message(painter, self.feed.message)
             for overlay in () if self.peeking else self.overlays:
                 painter.save()
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -206,6 +204,15 @@ class Canvas(QWidget):
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self.input.let_go()
         self._hold(space=False)
+
+    def _paint_message(self, painter: QPainter, text: str) -> None:
+        """Over shapes, it keeps to the top edge."""
+        room, crowded = self.rect().adjusted(40, 16, -40, -16), any(map(len, self.session.desk.shown.values()))
+        place = Qt.AlignmentFlag.AlignTop if crowded else Qt.AlignmentFlag.AlignVCenter
+        flags = Qt.AlignmentFlag.AlignHCenter | place | Qt.TextFlag.TextWordWrap
+        painter.fillRect(painter.boundingRect(room, flags, text).adjusted(-10, -6, 10, 6), QColor("#33373e"))
+        painter.setPen(QColor("#d5d9df"))
+        painter.drawText(room, flags, text)
 
     def _hold(self, *, space: bool) -> None:
         self.input.space_held = space
