@@ -9,6 +9,7 @@ from pathlib import Path
 from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats.registry import WRITERS, known_name
+from labelstudio_lite.imagery.ground import ground_of
 from labelstudio_lite.labels import Dataset, ImageRecord, ShapeName
 from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.models import running
@@ -58,6 +59,8 @@ def predict(
     choice = ModelChoice(os.fspath(model), device, exact, architecture, lists[0], input_size, *lists[1:])
     settings = Settings(Settings.min_score if min_score is None else min_score, shape, scale, tile, overlap)
     records = _pictures(images)
+    if dest is not None:
+        _check_writable(records, Path(dest), format)
     with Worker() as worker:
         info = running.describe(worker, choice, progress)
         notes = [f"Ran {info.architecture} on {info.device}.", *(f"Assumed: {what}" for what in info.assumed)]
@@ -81,6 +84,15 @@ def predict(
         )
     journal.discard()
     return dataset
+
+
+def _check_writable(records: list[ImageRecord], dest: Path, format: str) -> None:
+    """Before the run, which may take hours."""
+    folder = next(place for place in (dest, *dest.absolute().parents) if place.is_dir())
+    if not os.access(folder, os.W_OK):
+        raise InputError(dest, f"nothing can be written in {folder}; choose another place")
+    if format == "geojson" and all(ground_of(image).unplaced for image in records):
+        raise Error(f"GeoJSON needs a georeferenced picture. {records[0].name}: {ground_of(records[0]).unplaced}.")
 
 
 def _resumed(

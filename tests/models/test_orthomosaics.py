@@ -23,7 +23,7 @@ from labelstudio_lite import (
     predict,
     train,
 )
-from labelstudio_lite.errors import Cancelled
+from labelstudio_lite.errors import Cancelled, Error
 from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.models import running, scale, tiling
 from labelstudio_lite.models.detector import Settings
@@ -130,6 +130,26 @@ def test_a_vrt_that_is_named_directly_is_refused_as_such(ortho):
     for command in (predict, choose_bands):
         with pytest.raises(InputError, match="GDAL VRT"):
             command(file)
+
+
+def test_the_tiles_of_one_huge_picture_are_split_by_ground(ortho, tmp_path, monkeypatch):
+    monkeypatch.setattr("labelstudio_lite.formats.exporting.pipeline.TRAINABLE_SIDE", 1000)
+    areas = ((800, 0, 1300, 500), (1400, 600, 1600, 800))
+    dataset = Dataset.from_images([(replace(ortho, done_areas=areas), Shapes.boxes(CARS, "car"))])
+    account = export(dataset, tmp_path / "out", "yolo", tile=400, split=(60, 40))
+    covered = np.zeros((2, 800, 1600), bool)
+    for side, split in enumerate(("train", "val")):
+        for tile in (tmp_path / "out/images" / split).iterdir():
+            (left, top), (width, height) = map(int, tile.stem.split("_")[2:]), imagery.read_header(tile).size
+            covered[side, top : top + height, left : left + width] = True
+    assert covered.any(axis=(1, 2)).all() and not covered.all(axis=0).any()
+    assert covered.sum() == 500 * 500 + 200 * 200 and not account.skipped
+
+
+def test_predict_refuses_geojson_without_a_georeference_before_it_runs(folder, monkeypatch):
+    monkeypatch.setattr(running, "JOBS", "none")
+    with pytest.raises(Error, match=r"a\.png: it has no georeference"):
+        predict(folder, folder / "found.geojson", format="geojson")
 
 
 def test_a_large_picture_is_taught_in_pieces_of_its_done_areas(all_large, ortho, monkeypatch):

@@ -13,7 +13,7 @@ from labelstudio_lite.formats.exporting import naming
 from labelstudio_lite.formats.exporting.job import Writing
 from labelstudio_lite.formats.exporting.options import Account, Options
 from labelstudio_lite.formats.exporting.output import Output
-from labelstudio_lite.formats.exporting.pictures import make_plain, write_pictures
+from labelstudio_lite.formats.exporting.pictures import TRAINABLE_SIDE, make_plain, write_pictures
 from labelstudio_lite.formats.exporting.splits import noting_shared_videos, with_split
 from labelstudio_lite.formats.exporting.tiles import tiled
 from labelstudio_lite.formats.reading import JOINED, unheld_of
@@ -51,8 +51,7 @@ def write(
     with output:
         job = Writing(dataset, format, output, options, account, progress)
         _require_sizes(job, writer)
-        _split(job, writer)
-        _cut(job, writer)
+        _cut(job, writer, _split(job, writer))
         if writer.plain_pictures and options.pictures != "none":
             make_plain(job)
         _name_images(job, writer)
@@ -97,7 +96,8 @@ def _require_sizes(job: Writing, writer: Writer) -> None:
         job.skip_images(unsized, "the picture's size is unknown")
 
 
-def _split(job: Writing, writer: Writer) -> None:
+def _split(job: Writing, writer: Writer) -> tuple[float, ...]:
+    """Returns the shares if they are left to the tiling, as those of a single orthomosaic are."""
     images, shares = job.dataset.images, job.options.split
     given = {image.split for image in images}
     if shares is None and given == {""}:
@@ -106,6 +106,10 @@ def _split(job: Writing, writer: Writer) -> None:
         shares = DEFAULT_SPLIT if writer.needs_val and ready else None
     elif shares is None and job.options.resplit:
         shares = DEFAULT_SPLIT
+    alone = len(images) == 1 and max(images[0].size or (0,)) > TRAINABLE_SIDE and len(job.dataset.shapes) > 1
+    if shares and sum(map(bool, shares)) > 1 and alone and job.options.tile:
+        job.account.notes.append("The one picture was split by ground, so that no two splits share a pixel.")
+        return shares
     if shares is not None:
         job.dataset = with_split(job.dataset, shares, job.options)
     elif "" in given and len(given) > 1:
@@ -115,9 +119,10 @@ def _split(job: Writing, writer: Writer) -> None:
         job.account.notes.append("Images that the source's split leaves out went to train.")
     if shares is None and len(given) > 1:
         job.dataset = noting_shared_videos(job.dataset)
+    return ()
 
 
-def _cut(job: Writing, writer: Writer) -> None:
+def _cut(job: Writing, writer: Writer, shares: tuple[float, ...]) -> None:
     if writer.pictures is None:  # lists of objects claim nothing about the rest of an image
         if job.options.tile:
             raise Error(f"{job.format} has no pictures, so it cannot be tiled.")
@@ -126,7 +131,7 @@ def _cut(job: Writing, writer: Writer) -> None:
         partial = [bool(image.done_areas) for image in job.dataset.images]
         job.skip_images(partial, "only part of the image is finished, and without pictures it cannot be cut out")
     elif job.options.tile or any(image.done_areas for image in job.dataset.images):
-        job.dataset = tiled(job.dataset, job.options, job.account, job.progress)
+        job.dataset = tiled(job.dataset, job.options, job.account, job.progress, shares)
 
 
 def _name_images(job: Writing, writer: Writer) -> None:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import shapely
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.formats.exporting.options import Account, Options
+from labelstudio_lite.formats.label_set import SPLITS
 from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
@@ -21,27 +22,31 @@ MAX_TILES = 100_000
 """Of one picture."""
 
 
-def tiled(dataset: Dataset, options: Options, account: Account, progress: Progress) -> Dataset:
+def tiled(
+    dataset: Dataset, options: Options, account: Account, progress: Progress, shares: tuple[float, ...] = ()
+) -> Dataset:
+    """With `shares`, each picture's ground is divided among the splits."""
     pieces: list[tuple[ImageRecord, Shapes]] = []
     for index, (image, shapes) in enumerate(dataset):
         progress(index, len(dataset.images), "Cutting labels into tiles")
-        windows = list(islice(_windows(image, options), MAX_TILES + 1))
+        parts = _divided(image, shapes, shares) if shares else [image]
+        windows = list(islice(((w, part.split) for part in parts for w in _windows(part, options)), MAX_TILES + 1))
         if len(windows) > MAX_TILES:
             raise Error(f"{image.name} would make more than {MAX_TILES:,} tiles; choose larger ones, or less overlap.")
-        if image.size is None or windows == [(0, 0, *image.size)]:
+        if image.size is None or windows == [((0, 0, *image.size), image.split)]:
             pieces.append((image, shapes))
             continue
         seen = np.zeros(len(shapes), bool)
         # A photo's tiles are JPEG again. PNG holds everything else without loss.
         suffix = ".jpg" if image.name.lower().endswith((".jpg", ".jpeg")) else ".png"
-        for window in windows:
+        for window, split in windows:
             left, top, right, bottom = window
             near = np.flatnonzero(shapes.within(window))
             kept, table = _cut(shapes[near], window, options.min_visible, account)
             seen[near[kept]] = True
             name = f"{without_suffix(image.name)}__{left}_{top}{suffix}"
             size = right - left, bottom - top
-            tile = replace(image, name=name, size=size, source_id=None, done_areas=(), window=window)
+            tile = replace(image, name=name, size=size, split=split, source_id=None, done_areas=(), window=window)
             pieces.append((tile, table.transformed(offset=(-left, -top))))
         where = "the finished areas" if image.done_areas else "any tile"
         account.skipped[f"less than {options.min_visible:.0%} of it lies in {where}"] += int((~seen).sum())
@@ -49,6 +54,19 @@ def tiled(dataset: Dataset, options: Options, account: Account, progress: Progre
         account.notes.append("Tiles are counted as images, and an object once for each tile that holds it.")
     result = Dataset.from_images(pieces, dataset.classes)
     return dataset.replace(images=result.images, shapes=result.shapes, image_index=result.image_index)
+
+
+def _divided(image: ImageRecord, shapes: Shapes, shares: tuple[float, ...]) -> Iterator[ImageRecord]:
+    """Into bands that hold these shares of the objects. No tile crosses from one into another."""
+    assert image.size
+    centres = shapes.corners.mean(axis=1)
+    axis = int(np.ptp(centres, axis=0).argmax())
+    wanted = {split: share for split, share in zip(SPLITS, shares, strict=False) if share}
+    cuts = np.quantile(centres[:, axis], np.cumsum([*wanted.values()])[:-1] / sum(shares)).round()
+    for split, (low, high) in zip(wanted, pairwise([0, *cuts, image.size[axis]]), strict=True):
+        areas = np.array(image.done_areas or [(0, 0, *image.size)], float)
+        areas[:, axis::2] = areas[:, axis::2].clip(low, high)
+        yield replace(image, split=split, done_areas=tuple(map(tuple, areas.tolist())))
 
 
 def _windows(image: ImageRecord, options: Options) -> Iterator[Window]:

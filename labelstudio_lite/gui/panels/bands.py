@@ -20,7 +20,7 @@ class BandsMenu(QMenu):
         super().__init__(parent)
         self._session, self._form = session, QFormLayout()
         self.view: BandView | None = None
-        self.grey, self.automatic = QCheckBox("One band, in grey"), QCheckBox("Stretch each picture by itself")
+        self.grey, self.automatic = QCheckBox("One band, in grey"), QCheckBox()
         self.bands = [widgets.Choice(picked=self._choose) for _ in range(3)]
         self.limits = [QDoubleSpinBox(minimum=-1e12, maximum=1e12, decimals=4) for _ in (0, 1)]
         self._first, self._scope = widgets.label("Red"), widgets.label(style="muted", wrap=True)
@@ -78,6 +78,7 @@ class BandsMenu(QMenu):
             box.offer({band: f"{band}  {name}" for band, name in enumerate(view.names, 1)}, shown[index])
             box.setEnabled(len(view.names) > 1 and not (grey and index))
         self.automatic.setChecked(not fixed)
+        self.automatic.setText("No stretch" if view.kind.endswith(" uint8") else "Stretch each picture by itself")
         lows, highs = zip(*view.limits, strict=True)
         for field, value in zip(self.limits, (min(lows), max(highs)), strict=True):
             field.blockSignals(True)
