@@ -39,8 +39,9 @@ def search(
     expected = resolution / info.resolution if resolution and info.resolution else 0
     if MIN_SCALE <= expected <= MAX_SCALE:
         chosen, greatest, shapes = expected, max(greatest, expected), look(expected, False)
-        if _evidence(shapes, info) < CONVINCING and _differ(other := _probed(info, look, CONVINCING) or chosen, chosen):
-            chosen, shapes = other, look(other, False)
+        if _doubtful(shapes, info) and _differ(other := _probed(info, look, CONVINCING) or chosen, chosen):
+            tried = [(chosen, shapes), (other, look(other, False))]
+            chosen, shapes = max(tried, key=lambda pair: _evidence(pair[1], info))
     else:
         shapes = look(chosen := _probed(info, look, 0) or info.scales[1], False)
     if len(sure := _sure(shapes, info)) >= 3 and _differ(
@@ -53,10 +54,12 @@ def search(
 
 def _probed(info: ModelInfo, look: Callable[[float, bool], Shapes], needed: float) -> float | None:
     """Glances go from coarse to fine, each costing several times the last, until one is convincing."""
-    least, _, greatest = info.scales
+    least, usual, greatest = info.scales
     count = math.ceil(math.log(greatest / least) / math.log(PROBE_STEP))
     # The middles of equal steps, so that every scale in the range is near one.
-    probes = np.geomspace(least, greatest, 2 * count + 1)[1::2].tolist() if count > 1 else []
+    probes = np.geomspace(least, greatest, 2 * count + 1)[1::2].tolist()
+    if count <= 1:  # the usual scale is all that there is to try, which needs a glance only to overrule another
+        probes = [usual] if needed else []
     chosen, best = None, needed
     for probe in probes:
         if (evidence := _evidence(shapes := look(probe, True), info)) > best:
@@ -68,6 +71,11 @@ def _probed(info: ModelInfo, look: Callable[[float, bool], Shapes], needed: floa
 
 def _differ(one: float, other: float) -> bool:
     return not 1 / TOLERATED < one / other < TOLERATED
+
+
+def _doubtful(shapes: Shapes, info: ModelInfo) -> bool:
+    """Over much ground, the false alarms at a wrong scale add up to evidence too, but few of them are very sure."""
+    return _evidence(shapes, info) < CONVINCING or bool(_sure(shapes, info).score.mean() < (1 + info.threshold) / 2)
 
 
 def _evidence(shapes: Shapes, info: ModelInfo) -> float:

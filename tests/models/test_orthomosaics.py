@@ -182,6 +182,18 @@ def test_a_known_resolution_gives_the_scale_unless_what_is_found_says_otherwise(
     assert scale.search(info, look, 0.4)[1].score[0] == 0.95 and looks[-1] == (0.3, False)
 
 
+@pytest.mark.parametrize("scales", [(0.1, 1, 3), (0.25, 0.3, 0.4)])
+def test_many_faint_false_alarms_do_not_confirm_a_wrong_resolution(scales):
+    info = replace(Patches.info, sizes={"car": 30}, scales=scales, resolution=0.15, threshold=0.5)
+
+    def look(factor, glance):
+        if 0.15 < factor < 0.5:
+            return Shapes.boxes([[0, 0, 100, 40]] * 50, "car", score=0.95)
+        return Shapes.boxes([[0, 0, 30 / factor, 9]] * 60, "car", score=0.6)
+
+    assert scale.search(info, look, 0.3)[0] == pytest.approx(0.3)
+
+
 def test_dotas_gsd_and_the_projects_bands_reach_the_model(tmp_path, monkeypatch):
     for name in ("images", "labelTxt"):
         (tmp_path / name).mkdir()
