@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QTimer
@@ -125,7 +126,7 @@ def main() -> None:
         assert len(session.project.layers) > before
     elif sys.argv[1].startswith(("export", "report", "frames", "geojson")):
         assert any(HERE.glob("out*"))
-    stall = max(later - earlier for earlier, later in zip(beats, beats[1:], strict=False))
+    stall = max(later - earlier for earlier, later in pairwise(beats))
     print(json.dumps({"seconds": round(seconds, 2), "stall": round(stall, 2)}), flush=True)
     session.closing.emit()
     os._exit(0)

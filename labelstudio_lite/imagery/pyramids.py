@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labelstudio_lite import paths
+from labelstudio_lite import locks, paths
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.imagery.levels import Level, Planes
 from labelstudio_lite.labels.dataset import Window
@@ -88,14 +88,8 @@ def _size(source: Level, step: int) -> tuple[int, int]:
 @contextmanager
 def _locked(folder: Path, progress: Progress) -> Iterator[None]:
     """The window and a model may want the same pyramid. The second waits for the first."""
-    import filelock
-
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder.with_suffix(".lock"))
-    while not lock.is_locked:
+    while not (lock := locks.take(folder.with_suffix(".lock"), seconds=0.2)):
         progress(0, 0, _TASK)
-        with suppress(filelock.Timeout):
-            lock.acquire(timeout=0.2)
     try:
         yield
     finally:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from labelstudio_lite import locks
 from labelstudio_lite.compare.evaluation import Evaluation
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.labels import Dataset, LabelClass, Shapes
@@ -34,20 +35,17 @@ class Unwritable(InputError):
 @contextmanager
 def claimed(model_file: Path) -> Iterator[None]:
     """Keep other trainings away from a model file. The system frees it after a crash."""
-    import filelock  # it brings asyncio, which the window's start-up can do without
-
     lock_file = model_file.with_name(f".{model_file.name}.lock")
     try:
-        model_file.parent.mkdir(parents=True, exist_ok=True)
-        held = filelock.FileLock(lock_file).acquire(blocking=False)
-    except filelock.Timeout:
-        raise Busy(model_file, "another training is writing this model; wait for it, or choose another name") from None
+        lock = locks.take(lock_file)
     except OSError as error:
         raise Unwritable(model_file, f"its folder cannot be made or written to ({error.strerror})") from error
+    if not lock:
+        raise Busy(model_file, "another training is writing this model; wait for it, or choose another name")
     try:
-        with held:
-            yield
+        yield
     finally:
+        lock.release()
         with suppress(OSError):
             lock_file.unlink()
 

@@ -88,8 +88,8 @@ def export(
     format = known_name(format, WRITERS)
     shares = None if split is None else tuple(split)
     options = Options(pictures, shares, split_by, seed, resplit, tile, overlap, min_visible, angle, overwrite)
-    # A list of objects claims nothing about the rest of a picture, so it need not keep to the done areas.
-    load = inventory.with_outside if WRITERS[format].pictures is None else sources.load
+    # A map is not learnt from, so it need not keep to the done areas.
+    load = inventory.with_outside if format == "geojson" else sources.load
     dataset = load(
         source,
         format=source_format,

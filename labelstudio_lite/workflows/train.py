@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,9 @@ from labelstudio_lite.errors import Cancelled, Error, InputError
 from labelstudio_lite.labels import Dataset, Shapes
 from labelstudio_lite.models import running
 from labelstudio_lite.models.detector import ModelChoice
-from labelstudio_lite.models.taught.lesson import plan
+from labelstudio_lite.models.taught.lesson import Lesson, plan
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
-from labelstudio_lite.models.taught.spec import read_spec
+from labelstudio_lite.models.taught.spec import Spec, read_spec
 from labelstudio_lite.models.worker.client import Worker
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted, examples
@@ -94,18 +94,7 @@ def train(
 
     with claimed(target):
         material = validation.gather(given, val, progress)
-        notes = [note for dataset in (*material.taught, material.held_out) if dataset for note in dataset.notes]
-        last = max(
-            filter(Path.exists, (target, partial_file(target))), key=lambda file: file.stat().st_mtime, default=None
-        )
-        origin, earlier = lineage.origin(start, None if fresh else last, size, material, notes)
-        if material.held_out is None:
-            material = validation.set_aside(material, earlier)
-        held_out = material.held_out if material.held_out and validation.scorable(material.held_out).any() else None
-        lesson = plan(material.taught)
-        lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
-        if earlier and start is None and (dropped := lineage.dropped(earlier, lesson.spec)):
-            notes.append(f"No longer labelled, and so dropped: {examples(dropped)}.")
+        lesson, held_out, origin, earlier, notes = _course(material, start, None if fresh else target, size)
         checkpoints = Checkpoints(partial_file(target), held_out, lesson.spec)
         choice = ModelChoice(str(target.absolute()), device, narrow=narrow)
         job = {
@@ -117,20 +106,9 @@ def train(
             "choice": choice,
             "seed": seed,
         }
-
-        losses, scores = [], []
         with Worker() as worker:
             run = worker.run("labelstudio_lite.models.taught.training:fit", watching, **job)
-            with suppress(_Stopped), closing(run):
-                for event in run:
-                    if isinstance(event, Step):
-                        losses.append(event.loss)
-                        on_report(event)
-                    elif not isinstance(event, Snapshot):
-                        notes.append(event)
-                    elif score := checkpoints.offer(event):
-                        scores.append(score)
-                        on_report(score)
+            losses, scores = _followed(run, checkpoints, notes, on_report)
             if not checkpoints.kept:
                 raise Cancelled("Training was stopped before there was a model to keep.")
             before = read_spec(target) if target.exists() and start is None and not fresh else None
@@ -152,6 +130,45 @@ def train(
 
 def partial_file(model_file: Path) -> Path:
     return model_file.with_suffix(".partial.safetensors")
+
+
+def _course(
+    material: validation.Material, start: PathArg | None, target: Path | None, size: str
+) -> tuple[Lesson, Dataset | None, Path | None, Spec | None, list[str]]:
+    """What to learn, what to score on, the model to continue from with its spec, and notes on all that."""
+    notes = [note for dataset in (*material.taught, material.held_out) if dataset for note in dataset.notes]
+    written = filter(Path.exists, (target, partial_file(target))) if target else ()
+    last = max(written, key=lambda file: file.stat().st_mtime, default=None)
+    origin, earlier = lineage.origin(start, last, size, material, notes)
+    if material.held_out is None:
+        material = validation.set_aside(material, earlier)
+    held_out = material.held_out if material.held_out and validation.scorable(material.held_out).any() else None
+    lesson = plan(material.taught)
+    lesson = dataclasses.replace(lesson, spec=material.recorded_in(lesson.spec, earlier))
+    if earlier and start is None and (dropped := lineage.dropped(earlier, lesson.spec)):
+        notes.append(f"No longer labelled, and so dropped: {examples(dropped)}.")
+    return lesson, held_out, origin, earlier, notes
+
+
+def _followed(
+    run: Generator[Step | Snapshot | str],
+    checkpoints: Checkpoints,
+    notes: list[str],
+    on_report: Callable[[Step | Score], object],
+) -> tuple[list[float], list[Score]]:
+    """The losses and scores of a run, to its end or until it is stopped."""
+    losses, scores = [], []
+    with suppress(_Stopped), closing(run):
+        for event in run:
+            if isinstance(event, Step):
+                losses.append(event.loss)
+                on_report(event)
+            elif not isinstance(event, Snapshot):
+                notes.append(event)
+            elif score := checkpoints.offer(event):
+                scores.append(score)
+                on_report(score)
+    return losses, scores
 
 
 def _checked_target(path: Path) -> Path:

@@ -96,7 +96,15 @@ class User:
         QTest.mouseClick(button, LEFT)
 
     def push_text(self, parent, text):
-        self.push(next(b for b in parent.findChildren(QAbstractButton) if b.text() == text and b.isVisible()))
+        def shown():
+            return [
+                button
+                for button in parent.findChildren(QAbstractButton)
+                if button.text() == text and button.isVisible()
+            ]
+
+        self.qtbot.waitUntil(lambda: bool(shown()))  # panels follow a change a moment later
+        self.push(shown()[0])
 
     def quit(self):
         if self.window:

@@ -10,6 +10,10 @@ from labelstudio_lite.labels.bands import Bands
 from tests.rasters import texture, write_raster
 
 
+def is_ready(user):
+    return user.canvas.scene.picture is not None and user.canvas.scene.picture.mosaic.ready
+
+
 def on_screen(user, left, top, side):
     """The canvas at 100%, as RGB."""
     canvas = user.canvas
@@ -29,7 +33,7 @@ def test_a_large_picture_is_shown_pixel_for_pixel_and_drawn_on(all_large, start,
         tmp_path / name, compress_level=0
     )
     user = start().open(tmp_path)
-    user.qtbot.waitUntil(lambda: user.canvas.scene.picture and user.canvas.scene.picture.mosaic.ready, timeout=20_000)
+    user.qtbot.waitUntil(lambda: is_ready(user), timeout=20_000)
     assert np.array_equal(on_screen(user, 1000, 900, 300)[0], pixels[900:1200, 1000:1300])
     user.keys("R")
     user.drag((1050, 950), (1100, 990))
@@ -40,7 +44,7 @@ def test_a_large_picture_is_shown_pixel_for_pixel_and_drawn_on(all_large, start,
 def test_a_picture_that_is_overwritten_while_open_is_read_anew(all_large, start, tmp_path):
     file = write_raster(tmp_path / "a.tif", texture((3300, 2100)))
     user = start().open(tmp_path)
-    user.qtbot.waitUntil(lambda: user.canvas.scene.picture and user.canvas.scene.picture.mosaic.ready, timeout=20_000)
+    user.qtbot.waitUntil(lambda: is_ready(user), timeout=20_000)
     old = user.canvas.scene.picture
     write_raster(file, pixels := texture((3300, 2100), 1), compress="packbits")
     user.canvas.set_view(user.canvas.view.placing((1000, 900), (0, 0), zoom=1))

@@ -15,6 +15,7 @@ from labelstudio_lite.gui.commands import Command, always
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.picker import Entry, Picker, pick
 from labelstudio_lite.imagery.folders import is_image, walk_files
+from labelstudio_lite.imagery.gdal import VRT
 from labelstudio_lite.imagery.video import find_videos, is_video
 from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.progress import Progress
@@ -153,7 +154,7 @@ class Files(QObject):
         if isinstance(error, SeveralLabelSets):
             choices = {found.title: [found] for found in error.sets}
             choices["None: only the pictures"] = []
-            question = f"{path.name} holds several label sets. Start with:"
+            question = f"{(path if path.is_dir() else path.parent).name} holds several label sets. Start with:"
             if chosen := pick(self._window, question, list(choices)):
                 self.open(path, choices[chosen])
         elif path.exists() and (file := project_file(absolute(path))):
@@ -161,7 +162,7 @@ class Files(QObject):
                 self._session.warn(str(error), {"Restore a backup…": lambda: self._window.storage.restore(file)})
             else:
                 self._session.warn(f"{error}\nIt is left as it is. To start afresh, move it out of its folder.")
-        elif path.exists() and labels != []:
+        elif path.exists() and labels != [] and getattr(error, "cause", "") != VRT:
             options: dict[str, Callable[[], object]] = {
                 "Skip what is bad": lambda: self.open(path, labels, skip_bad=True),
                 "Open without labels": lambda: self.open(path, []),

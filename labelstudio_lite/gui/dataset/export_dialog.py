@@ -100,10 +100,11 @@ class ExportDialog(Dialog):
         statuses = project.statuses(self.layer.currentData()).values()
         pictured, on_map = writer.pictures is not None, writer.module == "geojson"
         split, done = self._split(), sum(status.done for status in statuses)
+        marked = any(status.stage == Stage.DONE or status.areas for status in statuses)
         self.unfinished.setText(f"Include images that are not marked done ({done:,} of {len(project.images):,} done)")
         for field, shown in (
             (self.layer, len(project.layers) > 1),
-            (self.unfinished, any(status.stage == Stage.DONE or status.areas for status in statuses)),
+            (self.unfinished, marked and not (on_map and all(status.done or status.areas for status in statuses))),
             (self.pictures, pictured),
             (self.angle, writer.module == "csv"),
             (self.split, not on_map),

@@ -203,7 +203,9 @@ class _RowPainter(QStyledItemDelegate):
         painter.setBrush(QColor(color))
         painter.drawEllipse(text.left(), text.center().y() - 3, 8, 8)
         painter.setPen(QColor(colors["muted"]))
-        painter.drawText(
-            text.adjusted(13, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, state + (f" · {count:,}" if status else "")
-        )
+        text.adjust(13, 0, 0, 0)
+        line = state + (f" · {count:,}" if status else "")
+        if option.fontMetrics.horizontalAdvance(line) > text.width() and status:
+            line = f"{count:,}"  # the dot's colour still tells the state
+        painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, line)
         painter.restore()

@@ -12,15 +12,11 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from labelstudio_lite import paths
+from labelstudio_lite import locks, paths
 from labelstudio_lite.errors import Error
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 OLDEST_TORCH = (2, 11)
 """As in pyproject.toml."""
@@ -67,7 +63,7 @@ def switch_off() -> None:
 @contextlib.contextmanager
 def changing() -> Iterator[None]:
     """One change at a time, in all processes."""
-    if not (lock := _take(root() / "changing.lock")):
+    if not (lock := locks.take(root() / "changing.lock")):
         raise Error("Another window or command is changing the GPU set-up. Wait until it has finished.")
     try:
         yield
@@ -79,7 +75,7 @@ def hold(folder: Path) -> Callable[[], None]:
     """Keep `sweep` away from a folder, until the result is called or this process ends."""
     file, lock = folder / f"{secrets.token_hex(4)}.held", None
     with contextlib.suppress(OSError):  # a full disk is no reason not to run a model
-        lock = _take(file)
+        lock = locks.take(file)
 
     def release() -> None:
         if lock:
@@ -125,17 +121,6 @@ def _record() -> _Record | None:
 
 
 def _is_held(file: Path) -> bool:
-    if lock := _take(file):
+    if lock := locks.take(file):
         lock.release()
     return lock is None
-
-
-def _take(file: Path) -> "BaseFileLock | None":
-    import filelock  # it brings asyncio, which the window's start-up can do without
-
-    lock = filelock.FileLock(file, thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        return None
-    return lock

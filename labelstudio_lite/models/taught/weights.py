@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import safetensors.numpy
 import safetensors.torch
 import torch
 from torch import Tensor
@@ -27,12 +28,10 @@ def restored(spec: Spec, weights: Weights) -> RCNN:
 
 
 def load(path: Path, spec: Spec) -> RCNN:
-    model = RCNN(spec)
     try:
-        model.load_state_dict(safetensors.torch.load_file(path))
-    except RuntimeError as error:
+        return restored(spec, safetensors.numpy.load_file(path))
+    except (RuntimeError, TypeError) as error:
         raise InputError(path, "the model file is damaged (its weights do not fit its architecture)") from error
-    return model
 
 
 def started_from(file: Path, spec: Spec) -> RCNN:
