@@ -15,6 +15,7 @@ from labelstudio_lite.models.taught.designs import DESIGNS, MASK_CONTEXT, MASK_S
 from labelstudio_lite.models.taught.spec import Spec
 
 REGION_POINTS, REGION_CONTEXT = 7, 1.4
+PROPOSAL_STEP = 64
 MAX_PROPOSALS = 3000
 """For one tile: about as many objects of the working size as fit in it."""
 
@@ -81,7 +82,9 @@ class RCNN(nn.Module):
         chance = dense[:, :, 0].sigmoid()
         # Near-peaks count too, or the stronger of two close neighbours would hide the other.
         peak = (chance >= 0.85 * functional.max_pool2d(chance, 3, 1, 1)) & (chance >= least)
-        count = min(limit, max(1, int(peak.flatten(1).sum(1).max()))) if least else limit
+        # Rounded up, since the CPU's kernels are kept for every size that they have met.
+        most = PROPOSAL_STEP * (int(peak.flatten(1).sum(1).max()) // PROPOSAL_STEP + 1) if least else limit
+        count = min(limit, most, chance[0].numel())
         objectness, places = (chance * peak).flatten(1).topk(count)
         code = dense[:, :, 1:].movedim(2, -1).flatten(1, 3).take_along_dim(places[..., None], 1)
         cells = cell_centres(dense)
