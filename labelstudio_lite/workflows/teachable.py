@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise, product
 from pathlib import Path
@@ -13,7 +14,7 @@ from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.imagery import ground
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Shapes
 from labelstudio_lite.models.scale import lengths
-from labelstudio_lite.progress import Progress
+from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
 from labelstudio_lite.workflows.sources import Source, load_done
 
@@ -23,6 +24,7 @@ NOTHING_DONE = (
 )
 PIECE_SIDE, PIECE_OBJECTS = 2048, 60
 """A piece's side is at most this many pixels or usual objects, whichever is longer."""
+_THREADS = 4
 _TASK = "Checking the pictures"
 
 
@@ -32,22 +34,22 @@ def teachable(source: Source, checksums: dict[Path | None, str], progress: Progr
     if not dataset.images:
         raise Error(NOTHING_DONE)
     images, faults, large = [], [], set()
-    for done, image in enumerate(dataset.images):
-        progress(done, len(dataset.images), _TASK)
-        try:
-            picture = imagery.open_picture(image, progress)
-            picture.overview(256)  # which finds a damaged photo
-            assert image.file
-            if image.size and image.size != picture.size:
-                cause = "it has {}×{} pixels, but its labels were made for {}×{}".format(*picture.size, *image.size)
-                raise InputError(image.file, cause)
-            file = image.file.resolve()
-            checksums[file] = _checksum(file, progress)
-            images.append(replace(image, file=file, size=picture.size, gsd=ground.resolution(image)))
-            large |= {file} if imagery.read_header(file).large else set()
-        except InputError as error:
-            images.append(ImageRecord(image.name))
-            faults.append(str(error))
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
+        coming = [pool.submit(_checked_if_small, image) for image in dataset.images]
+        for done, (image, future) in enumerate(zip(dataset.images, coming, strict=True)):
+            progress(done, len(dataset.images), _TASK)
+            try:
+                checked, checksum = future.result() or _checked(image, progress)
+            except InputError as error:
+                images.append(ImageRecord(image.name))
+                faults.append(str(error))
+                continue
+            images.append(checked)
+            checksums[checked.file] = checksum
+            large |= set() if future.result() else {checked.file}
+    finally:
+        pool.shutdown(cancel_futures=True)
     usable = [image.file is not None for image in images]
     if faults and not any(usable):
         raise Error(f"Training needs the pictures as well as their labels, and none can be used. {faults[0]}")
@@ -67,6 +69,23 @@ def teachable(source: Source, checksums: dict[Path | None, str], progress: Progr
         piece for pair in dataset for piece in (_pieces(*pair) if pair[0].file in large else [pair])
     )
     return dataset.replace(images=cut.images, shapes=cut.shapes, image_index=cut.image_index)
+
+
+def _checked_if_small(image: ImageRecord) -> tuple[ImageRecord, str] | None:
+    """A large picture is left for the thread that can report and be stopped."""
+    return None if image.file and imagery.read_header(image.file).large else _checked(image, silent)
+
+
+def _checked(image: ImageRecord, progress: Progress) -> tuple[ImageRecord, str]:
+    """With its real path, size and ground resolution, and then its checksum."""
+    picture = imagery.open_picture(image, progress)
+    picture.overview(64)  # which finds a damaged photo
+    assert image.file
+    if image.size and image.size != picture.size:
+        cause = "it has {}×{} pixels, but its labels were made for {}×{}".format(*picture.size, *image.size)
+        raise InputError(image.file, cause)
+    checked = replace(image, file=image.file.resolve(), size=picture.size, gsd=ground.resolution(image))
+    return checked, _checksum(image.file, progress)
 
 
 def _checksum(file: Path, progress: Progress) -> str:

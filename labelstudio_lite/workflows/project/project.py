@@ -33,6 +33,8 @@ from labelstudio_lite.store import Store
 from labelstudio_lite.wording import counted
 
 CACHED_TABLES = 16
+SLOW_TO_READ = 20_000
+"""An image that is given this many shapes at once has them cached, or the window would stall to read them back."""
 
 
 class Project:
@@ -136,10 +138,7 @@ class Project:
         """In order of id. The same object comes back until they change."""
         with self._lock:
             table = self._tables.pop((layer, image), None)
-            self._tables[layer, image] = table = self.store.shapes(layer, [image])[0] if table is None else table
-            if len(self._tables) > CACHED_TABLES:
-                del self._tables[next(iter(self._tables))]
-            return table
+            return self._cached((layer, image), self.store.shapes(layer, [image])[0] if table is None else table)
 
     def dataset(self, layer: int = LABELS, *, unfinished: bool = False, only_done: bool = False) -> Dataset:
         """A layer's finished work. Until the done mark is used, and without `only_done`, every image with labels."""
@@ -218,6 +217,12 @@ class Project:
         self._counts: dict[int, dict[str, int]] = {}
         self._tables: dict[tuple[int, str], Shapes] = {}
 
+    def _cached(self, key: tuple[int, str], table: Shapes) -> Shapes:
+        self._tables[key] = table
+        if len(self._tables) > CACHED_TABLES:
+            del self._tables[next(iter(self._tables))]
+        return table
+
     def _update_caches(self, edit: Edit) -> None:
         for change in edit.changes:
             match change:
@@ -250,7 +255,9 @@ class Project:
     def _update_table(self, change: ShapeChange) -> None:
         key = (change.layer, change.image)
         table = self._tables.pop(key, None)
-        if table is not None and (table := _changed(table, change)) is not None:
+        if table is None and len(change.after) > SLOW_TO_READ and self.store.count(*key) == len(change.after):
+            table = self._cached(key, change.after.by_id())
+        elif table is not None and (table := _changed(table, change)) is not None:
             self._tables[key] = table
         if change.layer in self._counts:
             self._counts[change.layer][change.image] = self.store.count(*key) if table is None else len(table)
