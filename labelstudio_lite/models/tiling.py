@@ -8,19 +8,18 @@ import cv2
 import numpy as np
 
 from labelstudio_lite.errors import Error
-from labelstudio_lite.geometry.arrays import Floats, Ints, Pixels
+from labelstudio_lite.geometry.arrays import Ints, Pixels
 from labelstudio_lite.imagery.pictures import InMemory, Picture
 from labelstudio_lite.labels import Kind, Origin, Shapes
 from labelstudio_lite.models import merging, scale
 from labelstudio_lite.models.detector import MAX_TILE, Detector, ModelInfo, Region, Request, Settings
-from labelstudio_lite.models.errors import OutOfMemory
+from labelstudio_lite.models.views import View, moved, run, run_whole
 from labelstudio_lite.progress import Progress, silent
 
 MAX_TILES = 200_000
 GLANCE_TILE, GLANCE_TILES, GLANCE_CANDIDATES = 448, 6, 400
 SAMPLED_PIXELS = 100_000_000
 """A larger picture is gone over only once, so its scale is settled on samples."""
-MOSTLY = 0.9
 Strip = tuple[Shapes, float]
 """The objects down to some y, which for the last strip is infinite."""
 
@@ -68,7 +67,7 @@ def strips(
 
     def look(factor: float, glance: bool) -> Shapes:
         if glance or large:
-            return _glance(detector, _View(picture, factor), GLANCE_TILES * (4 if large else 1), progress)
+            return _glance(detector, View(picture, factor), GLANCE_TILES * (4 if large else 1), progress)
         return next(tiled(factor))[0]
 
     found: Iterable[Strip]
@@ -81,10 +80,7 @@ def strips(
         found = tiled(factor) if large else [(shapes, math.inf)]
     elif settings.tile == 0 or (settings.tile is None and _fits(info, picture)):
         progress(0, 1, "")
-        whole = _View(picture, min(1, MAX_TILE / max(picture.size)))
-        pixels = whole.cut(np.array([0, 0, *whole.size]))
-        [shapes] = _batch(detector, [pixels], Request(request.min_score, request.masks, own_resize=True))
-        found = [(moved(_on_data(shapes, pixels, picture.blank), 1 / whole.factor, np.zeros(2)), math.inf)]
+        found = [(run_whole(detector, picture, request), math.inf)]
     else:
         found = tiled(1)
     for shapes, bottom in found:
@@ -111,14 +107,6 @@ def windows(size: tuple[int, int], tile: int, overlap: float, fitted: bool, most
     return np.stack([across, down], axis=-1).reshape(-1, 4)
 
 
-def moved(shapes: Shapes, factor: Floats | tuple[float, float], offset: Floats | Ints) -> Shapes:
-    """Resized, then shifted. A mask keeps the box that its model stated, on which box AP is measured."""
-    if not len(shapes):
-        return shapes
-    stated = shapes.stated * [*factor, *factor, np.prod(factor)] + [*offset, 0, 0, 0]
-    return shapes.transformed(np.diag(factor), offset).replace(stated=stated)
-
-
 def _fits(info: ModelInfo, picture: Picture) -> bool:
     """Whether the model's own resize would lose no detail."""
     return min(picture.size) <= info.tile and max(picture.size) <= (info.longest_side or info.tile)
@@ -134,15 +122,15 @@ def _tiled(
     top: float | None,
 ) -> Iterator[Strip]:
     """A strip for each row of tiles below `top`, or without it one for the whole picture."""
-    info, view = detector.info, _View(picture, factor)
+    info, view = detector.info, View(picture, factor)
     tile = info.tile if settings.tile is None else settings.tile or min(max(view.size), MAX_TILE)
     overlap = info.overlap if settings.overlap is None else settings.overlap
     places = windows(view.size, tile, overlap, fitted=settings.tile is None and not info.fixed_tile)
     overview = None
     # A model that knows objects at one size would only be misled by a smaller picture.
     if len(places) > 1 and not info.sizes:
-        distant = _View(picture, tile / max(picture.size))
-        [overview] = _run(detector, distant, np.array([[0, 0, *distant.size]]), request, silent)
+        distant = View(picture, tile / max(picture.size))
+        [overview] = run(detector, distant, np.array([[0, 0, *distant.size]]), request, silent)
         overview = moved(overview, view.factor / distant.factor, np.zeros(2))
         overview = overview[(overview.bounds[:, 2:] - overview.bounds[:, :2]).max(axis=1) > max(overlap, 0.2) * tile]
     rows, zoom = np.unique(places[:, 1::2], axis=0), view.factor[1]
@@ -156,7 +144,7 @@ def _tiled(
         def report(done: float, _: float, text: str, first: int = near[-1] + 1 - len(new)) -> None:
             progress(first + done, len(places), text)
 
-        found |= zip(new, _run(detector, view, places[new], request, report), strict=True)
+        found |= zip(new, run(detector, view, places[new], request, report), strict=True)
         found = {index: found[index] for index in near.tolist()}
         shapes = merging.merge(
             [*found.values()], places[near].astype(float), view.size, not info.one_class_each, overview
@@ -166,7 +154,7 @@ def _tiled(
         yield shapes[~(middle < upper) & ~(middle >= lower)], lower
 
 
-def _glance(detector: Detector, view: "_View", count: int, progress: Progress) -> Shapes:
+def _glance(detector: Detector, view: View, count: int, progress: Progress) -> Shapes:
     """Detections in the most detailed parts of the picture only, where all of it would take long."""
     places = windows(view.size, GLANCE_TILE, 0, fitted=True, most=math.inf)
     if len(places) > GLANCE_CANDIDATES:
@@ -174,62 +162,5 @@ def _glance(detector: Detector, view: "_View", count: int, progress: Progress) -
     if len(places) > count:
         detail = [np.abs(cv2.Laplacian(view.sample(place)[..., 1], cv2.CV_16S)).mean() for place in places]
         places = places[np.argsort(detail)[-count:]]
-    found = _run(detector, view, places, Request(detector.info.threshold), lambda *_: progress(0, 1, ""))
+    found = run(detector, view, places, Request(detector.info.threshold), lambda *_: progress(0, 1, ""))
     return moved(Shapes.concat(found), 1 / view.factor, np.zeros(2))
-
-
-class _View:
-    """A picture at another scale. What is not shrunk at once is resized tile by tile, which takes no memory."""
-
-    def __init__(self, picture: Picture, factor: float) -> None:
-        self.original, self.size = picture, picture.size_at(factor)
-        self.factor = np.divide(self.size, picture.size)
-        if factor < 1 and isinstance(picture, InMemory):
-            picture = InMemory(picture.shrunk(factor), picture.blank)
-        self.picture, self._step = picture, np.tile(np.divide(picture.size, self.size), 2)
-
-    def cut(self, window: Ints) -> Pixels:
-        width, height = (window[2:] - window[:2]).tolist()
-        return self.picture.cut(window * self._step, (width, height))
-
-    def sample(self, window: Ints) -> Pixels:
-        """The window in whichever way it is quickest to get."""
-        if isinstance(self.original, InMemory):
-            return self.original.cut((window / np.tile(self.factor, 2)).astype(int))
-        return self.cut(window)
-
-
-def _run(detector: Detector, view: _View, places: Ints, request: Request, progress: Progress) -> list[Shapes]:
-    """What each place shows. Those that hold only no-data are passed over."""
-    found, waiting = [Shapes.empty()] * len(places), dict[int, Pixels]()
-    for index, window in enumerate(places):
-        progress(index - len(waiting), len(places), "")
-        if not view.picture.is_blank(pixels := view.cut(window)):
-            waiting[index] = pixels
-        if waiting and (len(waiting) >= detector.batch or index == len(places) - 1):
-            for done, shapes in zip(waiting, _batch(detector, list(waiting.values()), request), strict=True):
-                found[done] = moved(_on_data(shapes, waiting[done], view.picture.blank), (1, 1), places[done, :2])
-            waiting.clear()
-    return found
-
-
-def _on_data(shapes: Shapes, pixels: Pixels, blank: int | None) -> Shapes:
-    """Without those that lie mostly on no-data. Its value alone is no proof, since a white car may have it too."""
-    if blank is None or not len(shapes) or not (empty := (pixels == blank).all(axis=2)).any():
-        return shapes
-    sums = cv2.integral(empty.view(np.uint8))
-    left, top, right, bottom = np.rint(shapes.bounds).clip(0, pixels.shape[1::-1] * 2).astype(int).T
-    covered = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    return shapes[covered <= MOSTLY * (right - left) * (bottom - top)]
-
-
-def _batch(detector: Detector, tiles: list[Pixels], request: Request) -> list[Shapes]:
-    results: list[Shapes] = []
-    while waiting := tiles[len(results) :][: detector.batch]:
-        try:
-            results += detector.detect(waiting, request)
-        except MemoryError:
-            if len(waiting) == 1:
-                raise OutOfMemory.on(detector.info.device) from None
-            detector.batch = len(waiting) // 2
-    return results
