@@ -15,6 +15,8 @@ from labelstudio_lite.progress import Progress, silent
 Switch = Annotated[bool, Parameter(negative=())]
 FromOption = Annotated[str | None, Parameter(name="--from", help="The format, where the content does not settle it.")]
 ImagesOption = Annotated[Path | None, Parameter(help="The folder that holds the pictures.")]
+SourceArgument = Annotated[Path, Parameter(help="A project, or labels in any format: a file or a folder.")]
+LayerOption = Annotated[str | None, Parameter(help="In a project, the layer.")]
 JsonOption = Annotated[Switch, Parameter(help="Print one JSON object.")]
 UnfinishedOption = Annotated[Switch, Parameter(help="In a project, include images that are not marked done.")]
 SkipBadOption = Annotated[Switch, Parameter(help="Skip rows that cannot be read, and say which.")]

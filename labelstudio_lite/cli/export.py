@@ -12,7 +12,9 @@ from labelstudio_lite.cli.common import (
     FromOption,
     ImagesOption,
     JsonOption,
+    LayerOption,
     SkipBadOption,
+    SourceArgument,
     Switch,
     UnfinishedOption,
     print_json,
@@ -27,7 +29,7 @@ from labelstudio_lite.workflows.convert import export
 
 
 def run(
-    source: Annotated[Path, Parameter(help="A project, or labels in any format: a file or a folder.")],
+    source: SourceArgument,
     dest: Annotated[Path, Parameter(help="A folder, or for COCO, CSV and GeoJSON one file.")],
     /,
     *,
@@ -45,7 +47,7 @@ def run(
     source_format: FromOption = None,
     images: ImagesOption = None,
     image_size: Annotated[str | None, Parameter(help="Such as 640x512, for labels without their pictures.")] = None,
-    layer: Annotated[str | None, Parameter(help="In a project, the layer.")] = None,
+    layer: LayerOption = None,
     unfinished: UnfinishedOption = False,
     min_score: Annotated[float | None, Parameter(help="Leave out predictions under this score.")] = None,
     skip_bad: SkipBadOption = False,

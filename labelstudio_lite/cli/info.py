@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -12,7 +11,9 @@ from labelstudio_lite.cli.common import (
     FromOption,
     ImagesOption,
     JsonOption,
+    LayerOption,
     SkipBadOption,
+    SourceArgument,
     UnfinishedOption,
     print_json,
     print_notes,
@@ -27,12 +28,12 @@ _BAR = 30
 
 
 def run(
-    source: Annotated[Path, Parameter(help="A project, or labels in any format: a file or a folder.")],
+    source: SourceArgument,
     /,
     *,
     source_format: FromOption = None,
     images: ImagesOption = None,
-    layer: Annotated[str | None, Parameter(help="In a project, the layer.")] = None,
+    layer: LayerOption = None,
     unfinished: UnfinishedOption = False,
     min_score: Annotated[float | None, Parameter(help="The least that counts; in a run, the model's own.")] = None,
     skip_bad: SkipBadOption = False,

@@ -147,7 +147,7 @@ class Review:
     def accept_all_images(self) -> None:
         session, project = self._session, self._session.project
         run, min_score = session.run, session.min_score
-        hidden = [entry.name for entry in project.classes if entry.hidden]
+        hidden = project.hidden_classes
         if run is None:
             return
 

@@ -17,7 +17,7 @@ class Filters:
 
     def passing(self, project: Project, image: str, layer: int, min_score: float, *, reviewed: bool) -> Shapes:
         """Without hidden classes, and of a run without low scores or, unless asked for, the `reviewed`."""
-        shapes, hidden = project.shapes(image, layer), [entry.name for entry in project.classes if entry.hidden]
+        shapes, hidden = project.shapes(image, layer), project.hidden_classes
         is_run = project.layers[layer].role == "predictions"
         key = (hidden, is_run and min_score, reviewed)
         last = self._last.get(layer)

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labelstudio_lite.scenes.plan import Axes, Floats, Plan, Prop, Rng, footprints, outline
+from labelstudio_lite.geometry.arrays import Floats, Pixels
+from labelstudio_lite.scenes.plan import Axes, Plan, Prop, Rng, footprints, outline
 from labelstudio_lite.scenes.sprites import MARGIN, Sprite, draw_clutter, draw_tree
 from labelstudio_lite.scenes.vehicles import BODIES, draw_vehicle
 
-Pixels = NDArray[np.uint8]
 _SHIFT = 4  # OpenCV draws at sub-pixel positions through fixed-point coordinates.
 
 

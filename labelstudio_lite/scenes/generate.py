@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from labelstudio_lite.scenes.camera import Camera, Pixels, View, project
-from labelstudio_lite.scenes.plan import Axes, Floats, Plan, Rect, footprints, outline
+from labelstudio_lite.geometry.arrays import Floats, Pixels
+from labelstudio_lite.scenes.camera import Camera, View, project
+from labelstudio_lite.scenes.plan import Axes, Plan, Rect, footprints, outline
 from labelstudio_lite.scenes.town import lay_town
 from labelstudio_lite.scenes.vehicles import BODIES
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.geometry.boxes import corners_from_xywha
 
-Floats = NDArray[np.float64]
 Rng = np.random.Generator
 Colour = tuple[float, ...]
 """Red, green and blue from 0 to 255. A surface adds a fourth number: how rough it looks."""

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from labelstudio_lite.scenes.plan import Colour, Floats, Rect, Rng, outline, pick, shade
+from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.scenes.plan import Colour, Rect, Rng, outline, pick, shade
 
 Sprite = NDArray[np.float32]
 """(H, W, 4): colour from 0 to 255 already multiplied by the cover, then the cover from 0 to 1."""

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelstudio_lite.scenes.plan import Axes, Colour, Floats, Prop, Rng, outline, pick, shade
+from labelstudio_lite.geometry.arrays import Floats
+from labelstudio_lite.scenes.plan import Axes, Colour, Prop, Rng, outline, pick, shade
 from labelstudio_lite.scenes.sprites import Sketch, Sprite
 
 

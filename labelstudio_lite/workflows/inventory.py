@@ -10,6 +10,7 @@ from labelstudio_lite.labels import Dataset, Flag
 from labelstudio_lite.wording import counted, examples
 from labelstudio_lite.workflows import sources
 from labelstudio_lite.workflows.project import Project, review
+from labelstudio_lite.workflows.project.finished import noting_left_out
 from labelstudio_lite.workflows.project.opening import absolute, project_file
 from labelstudio_lite.workflows.sources import PathArg, Source
 
@@ -25,11 +26,7 @@ def with_outside(source: Source, **options: Any) -> Dataset:
     dataset = dataset.replace(images=finished.images)
     if outside := len(dataset.shapes) - len(finished.shapes):
         dataset = dataset.noting(f"This includes {counted(outside, 'object')} outside the done areas.")
-    if left_out := len(everything.shapes) - len(dataset.shapes):
-        what = f"{counted(len(everything.images) - len(names), 'image')} and {counted(left_out, 'object')}"
-        remedy = "Mark them done, or include unfinished work (--unfinished)."
-        dataset = dataset.noting(f"Left out as not marked done: {what}. {remedy}")
-    return dataset
+    return noting_left_out(dataset, len(everything.images) - len(names), len(everything.shapes) - len(dataset.shapes))
 
 
 def likely(dataset: Dataset, source: Source, min_score: float | None) -> Dataset:

@@ -141,11 +141,11 @@ def test_two_runs_and_any_layer_as_truth(user, panel):
     first = panel.live.choice.run
     second = add_run(user, "second", a=Shapes.boxes([FOUND, MISSED], "car", score=[0.9, 0.55]))
     assert panel.live.choice.run == second
-    pick(panel.rival, first)
+    pick(panel.controls.rival, first)
     comparing(user)
     pick(panel.gallery.kind, "only_this")
     assert panel.gallery.list.crops.shown[1].score.tolist() == [0.55]
-    pick(panel.truth, first)
+    pick(panel.controls.truth, first)
     assert comparing(user).tally.rows == {"Image": Counts(1, 1, 1), "All": Counts(1, 1, 2)}
     assert list(user.session.desk.shown) == [first, second]
     panel.score.setValue(70)
@@ -174,7 +174,7 @@ def test_polygons_are_rasterised_on_the_canvas_too(user, monkeypatch, most_at_on
     panel = comparing(user)
     user.click((180, 150))
     assert (panel.overlay.values["iou"], panel.live.result.outcome.matches.iou) == ("0.500", np.array([0.5]))
-    pick(panel.protocol, "voc")
+    pick(panel.controls.protocol, "voc")
     assert comparing(user).overlay.values["iou"] == "0.504"
 
 

@@ -57,7 +57,7 @@ def test_from_a_folder_to_a_report(start, dataset, tmp_path_factory, monkeypatch
     other = tmp_path_factory.mktemp("runs")
     second = results(other / "second/results.json", a=[1, 2])
     monkeypatch.setattr("PySide6.QtWidgets.QFileDialog.getOpenFileNames", lambda *_: ([str(second)], ""))
-    pick(panel.run, None)
+    pick(panel.controls.run, None)
     user.qtbot.waitUntil(lambda: panel.live.rival is not None)
     assert comparing(user).live.names == ("second/results", "results")
     assert panel.scores.isVisible()

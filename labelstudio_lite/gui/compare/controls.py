@@ -1,88 +1,80 @@
-"""The tables of the Compare panel."""
+"""The top of the Compare panel: what is compared, by which rules, and at which thresholds."""
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTableView
+from collections.abc import Callable
 
-from labelstudio_lite.compare.tables import Table
-from labelstudio_lite.gui import theme, widgets
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
 
-Index = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
+from labelstudio_lite.compare.comparison import LOWEST_IOU
+from labelstudio_lite.compare.protocols import PROTOCOLS, SHAPE_TITLES
+from labelstudio_lite.gui import widgets
+from labelstudio_lite.gui.compare.live import Choice, Live
 
-
-class _Cells(QAbstractTableModel):
-    def __init__(self, parent: QTableView) -> None:
-        super().__init__(parent)
-        self.table = Table([], [])
-        self.colors: dict[tuple[int, int], QColor] = {}
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.table.rows)
-
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(self.table.header)
-
-    def data(self, index: Index, role: int = Role.DisplayRole) -> object:
-        if role == Role.DisplayRole:
-            return self.table.rows[index.row()][index.column()]
-        if role == Role.TextAlignmentRole:
-            return _alignment(index.column())
-        if role == Role.ToolTipRole and not index.column():
-            return widgets.tooltip(self.table.rows[index.row()][0])
-        return self.colors.get((index.row(), index.column())) if role == Role.BackgroundRole else None
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
-        if orientation != Qt.Orientation.Horizontal or section >= len(self.table.header):
-            return None
-        if role == Role.ForegroundRole:
-            return QColor(theme.colors["muted"])
-        answers: dict[int, object] = {
-            Role.DisplayRole: self.table.header[section],
-            Role.TextAlignmentRole: _alignment(section),
-        }
-        return answers.get(role)
+Action = Callable[[], object]
 
 
-class Figures(QTableView):
-    """A `Table`. With `fitted` it is as tall as its rows, for use inside a page that scrolls.
-
-    With `stretched`, the first column takes the room that the others leave.
-    """
-
-    def __init__(self, *, fitted: bool = True, stretched: bool = False) -> None:
+class Controls(QGridLayout):
+    def __init__(self, live: Live, *, picked: Action, report: Action, best_score: Action) -> None:
         super().__init__()
-        self.cells, self._fitted, self._stretched = _Cells(self), fitted, stretched
-        self.setModel(self.cells)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.setStyleSheet("QHeaderView::section { border: 0; background: palette(base); padding: 2px 3px }")
-        self.verticalHeader().hide()
-        self.verticalHeader().setMinimumSectionSize(1)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        self.horizontalHeader().setMinimumSectionSize(28)
-        self.horizontalHeader().setResizeContentsPrecision(50)
-        self.horizontalHeader().setHighlightSections(False)
-        if fitted:
-            self.setSelectionMode(QTableView.SelectionMode.NoSelection)
-            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._live = live
+        names = ("Ground truth", "Predictions", "Second run", "Protocol", "Shape")
+        self.truth, self.run, self.rival, self.protocol, self.shape = (
+            widgets.Choice(name=name, picked=picked) for name in names
+        )
+        self.protocol.offer({None: "Suit the data"} | {name: name for name in PROTOCOLS})
+        self.shape.offer({None: "Suit the data"} | {name: title.capitalize() for name, title in SHAPE_TITLES.items()})
+        self.iou = widgets.slider(round(100 * LOWEST_IOU), 100, 50, lambda value: live.set_iou(value / 100))
+        self.score = widgets.slider(0, 100, 50, lambda value: live.session.set_min_score(value / 100))
+        self._iou_text, self._score_text = widgets.Line(), widgets.Line()
+        self._against = widgets.label("Against", "muted")
+        self._arrange(report, best_score)
 
-    def show_table(self, table: Table | None, colors: dict[tuple[int, int], QColor] | None = None) -> None:
-        self.cells.beginResetModel()
-        self.cells.table, self.cells.colors = table or Table([], []), colors or {}
-        self.cells.endResetModel()
-        self.resizeColumnsToContents()
-        header = self.horizontalHeader()
-        if self._stretched and table:
-            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        elif table:
-            header.resizeSection(0, min(header.sectionSize(0), 170))
-        if self._fitted:
-            self.setFixedHeight(header.sizeHint().height() + self.verticalHeader().length() + 14)
-            self.setVisible(bool(self.cells.table.rows))
+    def offer(self, names: dict[int, str], choice: Choice) -> None:
+        """`names` are those of the project's layers."""
+        self.truth.offer(names, choice.truth)
+        self.run.offer({**names, None: "Add a run from files…"}, choice.run)
+        others = {id: name for id, name in names.items() if id not in (choice.truth, choice.run)}
+        self.rival.offer({0: "No second run"} | others, choice.rival)
+        for widget in (self._against, self.rival):
+            widget.setVisible(bool(others))
+        self.protocol.offer(self.protocol.options, choice.protocol)
+        self.shape.offer(self.shape.options, choice.shape)
 
+    def show_thresholds(self) -> None:
+        score = self._live.session.min_score
+        self._iou_text.show_text(f"{self._live.iou:.2f}")
+        self._score_text.show_text(f"{score:.2f}" if score == round(score, 2) else f"{score:.3f}")
+        with QSignalBlocker(self.score):
+            self.score.setValue(round(100 * score))
 
-def _alignment(column: int) -> Qt.AlignmentFlag:
-    return Qt.AlignmentFlag.AlignVCenter | (Qt.AlignmentFlag.AlignRight if column else Qt.AlignmentFlag.AlignLeft)
+    def _arrange(self, report: Action, best_score: Action) -> None:
+        """The rows that are seldom needed stay folded away, which leaves the room to the gallery."""
+        folded: list[QWidget] = []
+        self.setSpacing(3)
+        self.setColumnStretch(1, 1)
+        rows = {"Truth": self.truth, "Run": self.run, "Against": self.rival, "Protocol": self.protocol}
+        for row, (title, widget) in enumerate(
+            {**rows, "Shape": self.shape, "IoU": self.iou, "Score": self.score}.items()
+        ):
+            self.addWidget(name := self._against if row == 2 else widgets.label(title, "muted"), row, 0)
+            self.addWidget(widget, row, 1, 1, 3 if 1 < row < 5 else 2 if row == 1 else 1)
+            widget.setAccessibleName(title)
+            folded += [name, widget] if 3 <= row < 5 else []
+        for row, text in ((5, self._iou_text), (6, self._score_text)):
+            text.setFixedWidth(text.fontMetrics().horizontalAdvance("0.000 "))
+            self.addWidget(text, row, 2)
+
+        def fold() -> None:
+            for widget in folded:
+                widget.setVisible(more.isChecked())
+
+        more = widgets.icon_button("tune", "Choose the protocol and the shape", fold)
+        more.defaultAction().setCheckable(True)
+        fold()
+        write = widgets.button("Report…", report)
+        write.setToolTip("Write the figures, the worst errors and the plots as one web page")
+        write.setStyleSheet("padding: 4px 6px")
+        self.addWidget(write, 0, 2, 1, 2)
+        self.addWidget(more, 1, 3)
+        best = widgets.icon_button("target", "The score with the best F1", best_score)
+        self.addWidget(best, 5, 3, 2, 1, Qt.AlignmentFlag.AlignBottom)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPointF, QRect, QSize, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPointF, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -15,9 +15,8 @@ from labelstudio_lite.compare.findings import Findings, Verdict
 from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.compare.colouring import pen
 from labelstudio_lite.gui.jobs import Job, Jobs
+from labelstudio_lite.gui.widgets import Index
 from labelstudio_lite.progress import Progress
-
-Index = QModelIndex | QPersistentModelIndex
 
 SIDE, LEAST_CELL, KEPT = 192, 96, 400
 PAGE = 500

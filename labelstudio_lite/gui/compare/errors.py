@@ -57,7 +57,7 @@ class Tour:
         """The open image's errors, in order."""
         if not (here := self._live.here()):
             return np.empty(0, STOP)
-        hidden = [entry.name for entry in self._session.project.classes if entry.hidden]
+        hidden = self._session.project.hidden_classes
         if self._known and self._known[0] is here and self._known[1] == hidden:
             return self._known[2]
         choice, parts = self._live.choice, []

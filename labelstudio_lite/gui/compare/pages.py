@@ -13,7 +13,7 @@ from labelstudio_lite.compare.looks import LOOKS
 from labelstudio_lite.compare.plots import plots
 from labelstudio_lite.compare.rankings import Confusion
 from labelstudio_lite.gui import theme, widgets
-from labelstudio_lite.gui.compare.controls import Figures
+from labelstudio_lite.gui.compare.figures import Figures
 from labelstudio_lite.gui.compare.live import Live
 from labelstudio_lite.gui.jobs import Job
 

@@ -4,15 +4,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, QUrl
+from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QGridLayout, QSizePolicy, QStackedLayout, QTabWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QSizePolicy, QStackedLayout, QTabWidget, QWidget
 
-from labelstudio_lite.compare.comparison import LOWEST_IOU
-from labelstudio_lite.compare.protocols import PROTOCOLS, SHAPE_TITLES
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.commands import Command
 from labelstudio_lite.gui.compare import colouring, errors, pages
+from labelstudio_lite.gui.compare.controls import Controls
 from labelstudio_lite.gui.compare.gallery import Cell, Gallery
 from labelstudio_lite.gui.compare.live import Choice, Live
 from labelstudio_lite.gui.compare.overlay import PairOverlay
@@ -36,16 +35,9 @@ class ComparePanel(QWidget):
         self._picked: Choice | None = None
         self._hidden_before: set[int] = set()
         self._dropped = False
-        names = ("Ground truth", "Predictions", "Second run", "Protocol", "Shape")
-        self.truth, self.run, self.rival, self.protocol, self.shape = (
-            widgets.Choice(name=name, picked=self._pick) for name in names
-        )
-        self.protocol.offer({None: "Suit the data"} | {name: name for name in PROTOCOLS})
-        self.shape.offer({None: "Suit the data"} | {name: title.capitalize() for name, title in SHAPE_TITLES.items()})
-        self.iou = widgets.slider(round(100 * LOWEST_IOU), 100, 50, lambda value: self.live.set_iou(value / 100))
-        self.score = widgets.slider(0, 100, 50, lambda value: session.set_min_score(value / 100))
-        self._iou_text, self._score_text, self.tally = widgets.Line(), widgets.Line(), Tally()
-        self.summary, self._against = Summary(self.live), widgets.label("Against", "muted")
+        self.controls = Controls(self.live, picked=self._pick, report=self._report, best_score=self._best_score)
+        self.iou, self.score = self.controls.iou, self.controls.score
+        self.tally, self.summary = Tally(), Summary(self.live)
         self.mend = widgets.button(MEND, partial(session.attempt, self._mend), icon="check")
         self.gallery, self.tabs = Gallery(self.live), QTabWidget()
         self.scores, self.confusions = pages.Scores(self.live), pages.Confusions(self.live)
@@ -105,39 +97,6 @@ class ComparePanel(QWidget):
         if names := QFileDialog.getOpenFileNames(self, "Predictions or ground truth", start)[0]:
             self._session.import_requested.emit([Path(name) for name in names])
 
-    def _controls(self) -> QGridLayout:
-        """The rows that are seldom needed stay folded away, which leaves the room to the gallery."""
-        grid, folded = QGridLayout(), list[QWidget]()
-        grid.setSpacing(3)
-        grid.setColumnStretch(1, 1)
-        rows = {"Truth": self.truth, "Run": self.run, "Against": self.rival, "Protocol": self.protocol}
-        for row, (title, widget) in enumerate(
-            {**rows, "Shape": self.shape, "IoU": self.iou, "Score": self.score}.items()
-        ):
-            grid.addWidget(name := self._against if row == 2 else widgets.label(title, "muted"), row, 0)
-            grid.addWidget(widget, row, 1, 1, 3 if 1 < row < 5 else 2 if row == 1 else 1)
-            widget.setAccessibleName(title)
-            folded += [name, widget] if 3 <= row < 5 else []
-        for row, text in ((5, self._iou_text), (6, self._score_text)):
-            text.setFixedWidth(text.fontMetrics().horizontalAdvance("0.000 "))
-            grid.addWidget(text, row, 2)
-
-        def fold() -> None:
-            for widget in folded:
-                widget.setVisible(more.isChecked())
-
-        more = widgets.icon_button("tune", "Choose the protocol and the shape", fold)
-        more.defaultAction().setCheckable(True)
-        fold()
-        report = widgets.button("Report…", self._report)
-        report.setToolTip("Write the figures, the worst errors and the plots as one web page")
-        report.setStyleSheet("padding: 4px 6px")
-        grid.addWidget(report, 0, 2, 1, 2)
-        grid.addWidget(more, 1, 3)
-        best = widgets.icon_button("target", "The score with the best F1", self._best_score)
-        grid.addWidget(best, 5, 3, 2, 1, Qt.AlignmentFlag.AlignBottom)
-        return grid
-
     def _body(self) -> QWidget:
         previous = widgets.icon_button("chevron-left", "Previous error  (Shift+N)", partial(self._step, -1))
         following = widgets.button("Next error", partial(self._step, 1))
@@ -146,7 +105,7 @@ class ComparePanel(QWidget):
         tour = widgets.row(previous, following, None, self.mend, spacing=3)
         self.tabs.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.tabs.setMinimumHeight(250)
-        layout = widgets.column(self._controls(), self.tally, self.summary, tour, self.tabs, margin=8)
+        layout = widgets.column(self.controls, self.tally, self.summary, tour, self.tabs, margin=8)
         layout.setStretchFactor(self.tabs, 1)
         return widgets.holding(layout)
 
@@ -162,15 +121,16 @@ class ComparePanel(QWidget):
         return Choice(truth, project.latest_run.id if project.latest_run else LABELS)
 
     def _pick(self) -> None:
-        truth, run, old = self.truth.value, self.run.value, self.live.choice
+        controls, old = self.controls, self.live.choice
+        truth, run = controls.truth.value, controls.run.value
         if run is None:
             self._begin()
             self._choose_files()
             return
         if truth == run:  # choosing the other side's layer swaps the two
             truth, run = old.run, old.truth
-        rival = 0 if self.rival.value in (truth, run) else self.rival.value
-        self._picked = Choice(truth, run, rival, self.protocol.value, self.shape.value)
+        rival = 0 if controls.rival.value in (truth, run) else controls.rival.value
+        self._picked = Choice(truth, run, rival, controls.protocol.value, controls.shape.value)
         self._begin()
         if rival and not old.rival:
             self.tabs.setCurrentWidget(self.scores)
@@ -182,14 +142,7 @@ class ComparePanel(QWidget):
             self._end()
             return
         names = {id: layer.name for id, layer in session.project.layers.items()}
-        self.truth.offer(names, choice.truth)
-        self.run.offer({**names, None: "Add a run from files…"}, choice.run)
-        others = {id: name for id, name in names.items() if id not in (choice.truth, choice.run)}
-        self.rival.offer({0: "No second run"} | others, choice.rival)
-        for widget in (self._against, self.rival):
-            widget.setVisible(bool(others))
-        self.protocol.offer(self.protocol.options, choice.protocol)
-        self.shape.offer(self.shape.options, choice.shape)
+        self.controls.offer(names, choice)
         if self.live.active and choice == self.live.choice:
             return
         if not self.live.active:
@@ -246,12 +199,9 @@ class ComparePanel(QWidget):
     def _show_counts(self) -> None:
         if not self.live.active:
             return
-        here, score = self.live.here(), self._session.min_score
+        here = self.live.here()
         self.tally.show_counts(here.outcome.counts if here else None, self.live.totals())
-        self._iou_text.show_text(f"{self.live.iou:.2f}")
-        self._score_text.show_text(f"{score:.2f}" if score == round(score, 2) else f"{score:.3f}")
-        with QSignalBlocker(self.score):
-            self.score.setValue(round(100 * score))
+        self.controls.show_thresholds()
 
     def _follow_result(self) -> None:
         if self.live.result and self._dropped:  # they open where `evaluate` would count them

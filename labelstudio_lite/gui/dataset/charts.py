@@ -7,10 +7,8 @@ from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from labelstudio_lite.gui import theme, widgets
+from labelstudio_lite.gui.widgets import LEFT, RIGHT
 from labelstudio_lite.wording import counted
-
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ClassBars(QWidget):
@@ -37,10 +35,10 @@ class ClassBars(QWidget):
             for index, (name, count) in enumerate(self.counts.items()):
                 line = QRectF(0, index * step, self.width(), step)
                 painter.setPen(QColor(theme.colors["text"]))
-                painter.drawText(line, _LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, names - 8))
-                painter.drawText(line.adjusted(0, 0, -areas, 0), _RIGHT, f"{count:,}")
+                painter.drawText(line, LEFT, metrics.elidedText(name, Qt.TextElideMode.ElideRight, names - 8))
+                painter.drawText(line.adjusted(0, 0, -areas, 0), RIGHT, f"{count:,}")
                 painter.setPen(QColor(theme.colors["muted"]))
-                painter.drawText(line, _RIGHT, self.areas.get(name, ""))
+                painter.drawText(line, RIGHT, self.areas.get(name, ""))
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(self._color_of(name))
                 length = max(2, (self.width() - names - figures - areas) * count / most)
@@ -81,7 +79,7 @@ class Histogram(QWidget):
             for index, (tick, count) in enumerate(zip(self._ticks, self.counts.values(), strict=False)):
                 height = count and max(1, (floor - text) * count / most)
                 painter.fillRect(QRectF(index * step, floor - height, step - 2, height), QColor(theme.colors["accent"]))
-                painter.drawText(QRectF(index * step, floor + 2, 2 * step, text), _LEFT, tick)
+                painter.drawText(QRectF(index * step, floor + 2, 2 * step, text), LEFT, tick)
                 if count and (fits or index == highest):
                     width = max(step, painter.fontMetrics().horizontalAdvance(f"{count:,}"))
                     left = min(max(0, (index + 0.5) * step - 1 - width / 2), self.width() - width)

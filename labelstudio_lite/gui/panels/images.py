@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, Qt
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -18,11 +18,11 @@ from labelstudio_lite.gui import theme, widgets
 from labelstudio_lite.gui.panels.thumbnails import Thumbnails
 from labelstudio_lite.gui.session import Session
 from labelstudio_lite.gui.teach.order import Order
+from labelstudio_lite.gui.widgets import Index
 from labelstudio_lite.imagery.video import origin
 from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.workflows.project import Project
 
-Index = QModelIndex | QPersistentModelIndex
 Filter = Callable[[Session], set[str]]
 ROW_HEIGHT, THUMBNAIL = 48, QRect(4, 4, 60, 40)
 

@@ -8,12 +8,11 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from labelstudio_lite.gui import theme
+from labelstudio_lite.gui.widgets import LEFT, RIGHT
 from labelstudio_lite.models.taught.reports import Score, Step
 
 POINTS = 150
 KEPT_COLOR = "#35b36b"
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def clock(seconds: float) -> str:
@@ -62,8 +61,8 @@ class Curve(QWidget):
 
         with QPainter(self) as painter:
             painter.setPen(colors["text"])
-            painter.drawText(heading, _LEFT, self.title)
-            painter.drawText(heading, _RIGHT, self.figure)
+            painter.drawText(heading, LEFT, self.title)
+            painter.drawText(heading, RIGHT, self.figure)
             painter.setPen(colors["line"])
             painter.setBrush(colors["base"])
             painter.drawRect(frame)
@@ -72,8 +71,8 @@ class Curve(QWidget):
             painter.setFont(font)
             painter.setPen(colors["muted"])
             for value in (0, self._top):
-                painter.drawText(QRectF(0, place(0, value).y() - text / 2, margin - 5, text), _RIGHT, str(value))
-            for side, seconds in ((_LEFT, 0), (_RIGHT, self._budget)):
+                painter.drawText(QRectF(0, place(0, value).y() - text / 2, margin - 5, text), RIGHT, str(value))
+            for side, seconds in ((LEFT, 0), (RIGHT, self._budget)):
                 painter.drawText(QRectF(frame.left(), frame.bottom() + 1, frame.width(), text), side, clock(seconds))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.kept:

@@ -30,7 +30,7 @@ from labelstudio_lite.labels.edits import (
 )
 from labelstudio_lite.labels.layers import CARRIED, LABELS, Layer, Stage, Status
 from labelstudio_lite.store import Store
-from labelstudio_lite.wording import counted
+from labelstudio_lite.workflows.project.finished import noting_left_out, within_done_areas
 
 CACHED_TABLES = 16
 SLOW_TO_READ = 20_000
@@ -120,6 +120,10 @@ class Project:
     def class_names(self) -> list[str]:
         return [entry.name for entry in self.classes]
 
+    @property
+    def hidden_classes(self) -> list[str]:
+        return [entry.name for entry in self.classes if entry.hidden]
+
     def statuses(self, layer: int = LABELS) -> dict[str, Status]:
         """For each image that the layer has touched. Do not change it."""
         with self._lock:
@@ -150,13 +154,9 @@ class Project:
         if unfinished or not (only_done or any(s.stage == Stage.DONE or s.areas for s in statuses.values())):
             return self.dataset_of(layer, labelled)
         dataset = self.dataset_of(layer, [name for name in labelled if statuses[name].done or statuses[name].areas])
-        dataset = _within_done_areas(dataset, statuses)
-        if left_out := sum(counts.values()) - len(dataset.shapes):
-            whole = len(labelled) - len(dataset.images)
-            what = f"{counted(whole, 'image')} and " * bool(whole) + counted(left_out, "object")
-            remedy = "" if only_done else " Mark them done, or include unfinished work (--unfinished)."
-            dataset = dataset.noting(f"Left out as not marked done: {what}.{remedy}")
-        return dataset
+        dataset = within_done_areas(dataset, statuses)
+        images, objects = len(labelled) - len(dataset.images), sum(counts.values()) - len(dataset.shapes)
+        return noting_left_out(dataset, images, objects, remedy=not only_done)
 
     def dataset_of(self, layer: int, images: Sequence[str]) -> Dataset:
         """A layer's shapes on these images, whatever their status."""
@@ -275,14 +275,3 @@ def _changed(table: Shapes, change: ShapeChange) -> Shapes | None:
     both = Shapes.concat([table, after])
     rows = np.delete(np.arange(len(both)), gone)
     return both[rows[np.argsort(both.id[rows], kind="stable")]]
-
-
-def _within_done_areas(dataset: Dataset, statuses: dict[str, Status]) -> Dataset:
-    """On an image that is only partly done, keep the shapes whose centres lie in a done area."""
-    images, keep = list(dataset.images), np.ones(len(dataset.shapes), dtype=bool)
-    for index, image in enumerate(images):
-        if not statuses[image.name].done:
-            images[index] = replace(image, done_areas=statuses[image.name].areas)
-            rows = slice(dataset.offsets[index], dataset.offsets[index + 1])
-            keep[rows] = dataset.shapes[rows].centred_in(statuses[image.name].areas)
-    return dataset.replace(images=tuple(images)).keep_shapes(keep)
