@@ -9,6 +9,7 @@ from labelstudio_lite.geometry import overlap
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.labels import Dataset, Flag
 from labelstudio_lite.labels.pairing import class_numbers, numbered_from
+from labelstudio_lite.labels.shapes import REGION
 from labelstudio_lite.wording import examples
 
 _SAMPLE = 20_000
@@ -89,7 +90,7 @@ def _votes(truth: Dataset, predictions: Dataset, image: Ints) -> Votes:
     i, j = overlap.candidate_pairs(predicted.bounds, true.bounds, image[rows], truth.image_index)
     a, b = predicted.bounds[i], true.bounds[j]
     shared, areas = overlap.box_intersection_area(a, b), ((box[:, 2:] - box[:, :2]).prod(axis=1) for box in (a, b))
-    close = (3 * shared > sum(areas)) & ~true.has(Flag.IGNORE | Flag.CROWD)[j]  # an IoU above 0.5
+    close = (3 * shared > sum(areas)) & ~true.has(REGION)[j]  # an IoU above 0.5
     order = np.flatnonzero(close)[np.argsort(-score[rows[i[close]]], kind="stable")]
     surest = order[np.unique(j[order], return_index=True)[1]]
     return Counter(zip(predicted.label[i[surest]].tolist(), true.label[j[surest]].tolist(), strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Flag, Kind, ShapeName
+from labelstudio_lite.labels.shapes import REGION
 
 ProtocolName = Literal["coco", "dota", "voc", "visdrone"]
 Interpolation = Literal["101", "11", "all"]
@@ -118,7 +119,7 @@ def choose_protocol(
 
 
 def kinds_in(dataset: Dataset) -> set[Kind]:
-    counts = np.bincount(dataset.shapes.kind[~dataset.shapes.has(Flag.IGNORE | Flag.CROWD)])
+    counts = np.bincount(dataset.shapes.kind[~dataset.shapes.has(REGION)])
     return {Kind(kind) for kind in np.flatnonzero(counts).tolist()}
 
 

@@ -44,6 +44,10 @@ class Flag(IntFlag):
     REJECTED = 64
 
 
+REGION = Flag.IGNORE | Flag.CROWD
+"""A shape with either marks ground, and is no single object."""
+
+
 class Origin(IntEnum):
     IMPORTED = 0
     DRAWN = 1

@@ -12,7 +12,8 @@ import numpy as np
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.imagery import ground
-from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Shapes
+from labelstudio_lite.labels import Dataset, ImageRecord, Shapes
+from labelstudio_lite.labels.shapes import REGION
 from labelstudio_lite.models.scale import lengths
 from labelstudio_lite.progress import Progress, silent
 from labelstudio_lite.wording import counted
@@ -101,7 +102,7 @@ def _checksum(file: Path, progress: Progress) -> str:
 def _pieces(image: ImageRecord, shapes: Shapes) -> Iterator[tuple[ImageRecord, Shapes]]:
     """The finished ground in cells, each with the objects centred in it and a margin that shows them whole."""
     assert image.size
-    regions = shapes.has(Flag.IGNORE | Flag.CROWD)
+    regions = shapes.has(REGION)
     usual, margin = np.quantile(lengths(shapes[~regions]), (0.5, 0.99)) if not regions.all() else (0, 0)
     for area in image.done_areas or [(0, 0, *image.size)]:
         low, high = np.clip(area, 0, image.size * 2).reshape(2, 2)
@@ -111,7 +112,7 @@ def _pieces(image: ImageRecord, shapes: Shapes) -> Iterator[tuple[ImageRecord, S
             reach = np.array([x0 - margin, y0 - margin, x1 + margin + 1, y1 + margin + 1])
             left, top, right, bottom = reach.clip(0, image.size * 2).astype(int).tolist()
             near = shapes[shapes.within((x0, y0, x1, y1))]
-            near = near[near.centred_in([(x0, y0, x1, y1)]) | near.has(Flag.IGNORE | Flag.CROWD)]
+            near = near[near.centred_in([(x0, y0, x1, y1)]) | near.has(REGION)]
             piece = replace(
                 image,
                 name=f"{image.name} at {x0:.0f}, {y0:.0f}",

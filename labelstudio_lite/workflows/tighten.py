@@ -13,9 +13,9 @@ from labelstudio_lite.errors import Error, InputError
 from labelstudio_lite.formats.exporting.options import Options, Pictures
 from labelstudio_lite.formats.registry import WRITERS, known_name
 from labelstudio_lite.geometry.arrays import Bools
-from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
+from labelstudio_lite.labels import Dataset, ImageRecord, Kind, ShapeName, Shapes
 from labelstudio_lite.labels.edits import ShapeChange
-from labelstudio_lite.labels.shapes import KIND_NAMES
+from labelstudio_lite.labels.shapes import KIND_NAMES, REGION
 from labelstudio_lite.models.detector import Settings
 from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.journal import Journal
@@ -125,7 +125,7 @@ def reshape(project: Project, layer: int, image: str, asked: Shapes, tight: Shap
 
 def loose(shapes: Shapes) -> Bools:
     """Which are upright boxes round one object. Some formats can give these only as rotated boxes or polygons."""
-    objects = ~shapes.has(Flag.IGNORE | Flag.CROWD)
+    objects = ~shapes.has(REGION)
     upright = shapes.area >= 0.9999 * (shapes.bounds[:, 2:] - shapes.bounds[:, :2]).prod(axis=1)
     return objects & (upright[objects].all() | (shapes.kind == Kind.BOX))
 

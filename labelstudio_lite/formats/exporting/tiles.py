@@ -16,6 +16,7 @@ from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, Shapes
 from labelstudio_lite.labels.dataset import Window, without_suffix
+from labelstudio_lite.labels.shapes import REGION
 from labelstudio_lite.progress import Progress
 
 MAX_TILES = 100_000
@@ -96,7 +97,7 @@ def _cut(shapes: Shapes, window: Window, min_visible: float, account: Account) -
     area = shapely.area(visible)
     # An object larger than the tile is judged by how much of the tile it fills. A region counts however little shows.
     needed = min_visible * np.minimum(edge.area, (window[2] - window[0]) * (window[3] - window[1]))
-    enough = (area > 0) & ((area >= needed - 1e-9) | edge.has(Flag.IGNORE | Flag.CROWD))
+    enough = (area > 0) & ((area >= needed - 1e-9) | edge.has(REGION))
     kept[crossing[enough]] = True
     account.clipped["cut at the edge of a tile"] += int(enough.sum())
     return kept, cut_down(shapes, crossing[enough], visible[enough])[kept]

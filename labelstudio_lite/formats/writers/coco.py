@@ -17,6 +17,7 @@ from labelstudio_lite.geometry import cutting, polygons
 from labelstudio_lite.geometry.arrays import Ints
 from labelstudio_lite.labels import Dataset, Flag, Kind, Shapes
 from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.labels.shapes import REGION
 
 _CHUNK = 2000
 _MAX_MASK_PIXELS = 2**31
@@ -116,7 +117,7 @@ def _annotations(job: Writing, rows: Ints, ids: list[int | str], categories: lis
         bounds = shapes.bounds
         measured = rounded(np.column_stack([bounds[:, :2], bounds[:, 2:] - bounds[:, :2], shapes.area]))
         stated = np.where(np.isnan(shapes.stated), measured, shapes.stated)
-        crowd = shapes.has(Flag.CROWD | Flag.IGNORE)
+        crowd = shapes.has(REGION)
         chunk = list(
             map(
                 _Annotation,
@@ -155,7 +156,7 @@ def _segmentation(job: Writing, shapes: Shapes, row: int, size: tuple[int, int] 
     if size and (masked or outline.is_empty) and size[0] * size[1] < _MAX_MASK_PIXELS:
         from labelstudio_lite.geometry.masks import rasterise
 
-        job.account.converted["polygon with holes to RLE"] += not shapes.flags[row] & (Flag.CROWD | Flag.IGNORE)
+        job.account.converted["polygon with holes to RLE"] += not shapes.flags[row] & REGION
         width, height = size
         if max(map(abs, shapes.bounds[row])) > 2 * max(size):  # rasterising walks every edge, pixel by pixel
             outline = cutting.inside(polygons.as_array(outline), (-1, -1, width + 1, height + 1))[0]

@@ -6,6 +6,7 @@ from labelstudio_lite.formats.exporting.job import Writing, joined, short
 from labelstudio_lite.formats.exporting.naming import class_names
 from labelstudio_lite.labels import Flag
 from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.labels.shapes import REGION
 
 
 def one_word(name: str) -> str:
@@ -16,8 +17,8 @@ def one_word(name: str) -> str:
 def write(job: Writing) -> None:
     shapes = job.dataset.shapes
     names = class_names(job.dataset.class_names, one_word, job.account.notes)
-    difficult = shapes.has(Flag.DIFFICULT | Flag.IGNORE | Flag.CROWD)
-    job.account.converted["crowd or ignored region marked difficult"] += int(shapes.has(Flag.IGNORE | Flag.CROWD).sum())
+    difficult = shapes.has(Flag.DIFFICULT | REGION)
+    job.account.converted["crowd or ignored region marked difficult"] += int(shapes.has(REGION).sum())
     if job.scored:
         job.account.notes.append("DOTA's labels have no scores; dota-task1 keeps them.")
     for image, rows in job.each_image():

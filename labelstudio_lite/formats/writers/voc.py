@@ -11,6 +11,7 @@ from labelstudio_lite.formats.readers.voc import FLAG_TAGS
 from labelstudio_lite.geometry import boxes
 from labelstudio_lite.labels import Flag, Kind
 from labelstudio_lite.labels.dataset import without_suffix
+from labelstudio_lite.labels.shapes import REGION
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -20,7 +21,7 @@ def write(job: Writing) -> None:
     xywha = boxes.xywha_from_corners(shapes.corners)
     skewed = np.abs(boxes.corners_from_xywha(xywha) - shapes.corners).max(axis=(1, 2), initial=0) > 0.01
     job.account.converted["corners to a centre, a size and an angle, which changes them"] += int(skewed.sum())
-    regions = shapes.has(Flag.IGNORE | Flag.CROWD)
+    regions = shapes.has(REGION)
     job.account.converted["crowd or ignored region marked difficult"] += int(regions.sum())
     flags = shapes.flags | regions * int(Flag.DIFFICULT)
     for image, rows in job.each_image():

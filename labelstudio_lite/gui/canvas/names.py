@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QGuiApplication, QImage,
 from labelstudio_lite.geometry.arrays import Floats
 from labelstudio_lite.gui.canvas.styles import HIDDEN, Styled
 from labelstudio_lite.labels import Flag, Shapes
+from labelstudio_lite.labels.shapes import REGION
 
 # In the widget's pixels.
 HEIGHT, MAX_WIDTH = 15, 120
@@ -20,7 +21,7 @@ MOST_NEAR = 400
 
 def describe(shapes: Shapes, row: int) -> str:
     text, score, flags = shapes.label[row], shapes.score[row], Flag(int(shapes.flags[row]))
-    marks = [str(flag.name).lower() for flag in flags & (Flag.DIFFICULT | Flag.IGNORE | Flag.CROWD)]
+    marks = [str(flag.name).lower() for flag in flags & (Flag.DIFFICULT | REGION)]
     return " · ".join([text if np.isnan(score) else f"{text} {score:.2f}", *marks])
 
 

@@ -13,7 +13,8 @@ from labelstudio_lite.gui.canvas import names
 from labelstudio_lite.gui.canvas.paths import CLOSED, lines_path, path_of, polygons_path
 from labelstudio_lite.gui.canvas.pictures import Picture, pixels_of
 from labelstudio_lite.gui.canvas.styles import DASHES, HIDDEN, Look, Stroke, Styled
-from labelstudio_lite.labels import Flag, Kind
+from labelstudio_lite.labels import Kind
+from labelstudio_lite.labels.shapes import REGION
 
 PAD = 6
 """Device pixels by which a line can reach past its shape."""
@@ -78,7 +79,7 @@ class Scene:
                 part[..., 3] = 255
 
     def _fill(self, painter: QPainter, layer: Styled, rows: Ints, zoom: float) -> None:
-        if len(ignored := rows[layer.shapes.flags[rows] & int(Flag.IGNORE | Flag.CROWD) != 0]):
+        if len(ignored := rows[layer.shapes.flags[rows] & int(REGION) != 0]):
             hatch = QBrush(QColor(220, 224, 230, 150), Qt.BrushStyle.BDiagPattern)
             painter.fillPath(path_of(layer.shapes[ignored], zoom, for_fill=True), hatch)
         for color, _, group in _groups(layer, rows) if self.look.fill else ():

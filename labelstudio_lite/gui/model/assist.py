@@ -17,8 +17,9 @@ from labelstudio_lite.geometry.arrays import Objects
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.jobs import Job
 from labelstudio_lite.gui.session import Session
-from labelstudio_lite.labels import Flag, Kind, ShapeName, Shapes
+from labelstudio_lite.labels import Kind, ShapeName, Shapes
 from labelstudio_lite.labels.layers import Area
+from labelstudio_lite.labels.shapes import REGION
 from labelstudio_lite.models.sam.client import DEFAULT_MODEL, Segmenter, fitted
 from labelstudio_lite.models.sam.prompts import Prompt
 from labelstudio_lite.progress import Progress
@@ -89,7 +90,7 @@ class Assistant(QObject):
     def tighten_selection(self) -> None:
         session, view, kind = self.session, self._view(), Kind.named(self.shape)
         image, layer, shapes = session.image, session.desk.selection.layer, session.desk.selected
-        shapes = shapes[~shapes.has(Flag.IGNORE | Flag.CROWD)]
+        shapes = shapes[~shapes.has(REGION)]
 
         def done(tight: Shapes) -> None:
             change = reshape(session.project, layer, image, shapes, tight)

@@ -10,6 +10,7 @@ from labelstudio_lite.errors import Error
 from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, ShapeName, Shapes
+from labelstudio_lite.labels.shapes import REGION
 from labelstudio_lite.models.scale import MAX_SCALE, MIN_SCALE, PROBE_STEP, lengths, scale_for
 from labelstudio_lite.models.taught.spec import COMPACT, FORMAT_VERSION, Spec
 
@@ -74,7 +75,7 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
         weights = np.sqrt(drawn + class_weights.min())
         for (image, table), (_, objects), weight in zip(source, kept, weights / weights.sum(), strict=True):
             scale = scale_for(objects, by_name) if len(objects) else usual
-            ignored = table[table.has(Flag.IGNORE | Flag.CROWD)]
+            ignored = table[table.has(REGION)]
             examples.append(Example(image, objects, ignored, scale, weight, turnable))
     resolutions = [each.image.gsd / each.scale for each in examples if each.image.gsd and len(each.objects)]
     scales, searched = _moderated(np.array([example.scale for example in examples]))
@@ -104,7 +105,7 @@ def plan(sources: Sequence[Dataset]) -> Lesson:
 
 
 def learnable(shapes: Shapes) -> Bools:
-    return ~shapes.has(Flag.IGNORE | Flag.CROWD | Flag.REJECTED) & (shapes.area > 0)
+    return ~shapes.has(REGION | Flag.REJECTED) & (shapes.area > 0)
 
 
 def anchors(sides: Floats) -> tuple[tuple[float, float], ...]:
