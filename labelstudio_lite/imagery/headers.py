@@ -19,6 +19,8 @@ Image.MAX_IMAGE_PIXELS = None  # Pillow's limit is too low for aerial pictures, 
 WHOLE_BYTES = 320_000_000
 """A picture that would take more memory than this is read in windows."""
 WHOLE_BYTES_WITH_OVERVIEWS = 48_000_000
+DEEP_SUFFIXES = (".png", ".tif", ".tiff")
+"""Of the files that can have bands to choose."""
 # Naming the decoders keeps a file with a false extension away from those that start other programs.
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 _EXIF_ORIENTATION = 0x0112

@@ -9,6 +9,7 @@ import msgspec
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.imagery.mosaics import Mosaic
+from labelstudio_lite.imagery.stretching import choice_for
 from labelstudio_lite.labels.bands import Bands
 from labelstudio_lite.labels.edits import Edit, LayerChange
 from labelstudio_lite.labels.layers import LABELS
@@ -49,7 +50,7 @@ def choose_bands(
     """Store in a project which bands to show, counted from 1, and the values that are black and white.
 
     The choice holds for all pictures with as many bands, and of the same type, as the picture that `path` names, or
-    else the project's first that has any to choose. Without a choice or `reset`, nothing is written.
+    else the project's first that has any to choose. What is not given stays as it was, unless `reset`.
     """
     with nullcontext(path) if isinstance(path, Project) else open_project(path) as project:
         file = None if isinstance(path, Project) else absolute(path)
@@ -60,7 +61,8 @@ def choose_bands(
         else:
             raise InputError(file or project.folder, "there are no bands to choose: that needs a TIFF or a 16-bit PNG")
         if shown or limits or reset:
-            project.apply(band_edit(project, Bands(header.kind, tuple(shown), limits)))
+            old = (not reset and choice_for(header, project.bands)) or Bands(header.kind)
+            project.apply(band_edit(project, Bands(header.kind, tuple(shown) or old.shown, limits or old.limits)))
         mosaic = Mosaic(project.folder / name, header, project.bands)
         mosaic.prepare(progress)
         return BandView.of(name, mosaic)

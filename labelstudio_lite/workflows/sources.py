@@ -1,12 +1,15 @@
 """Turning whatever a person names (a project, a label file, a folder) into a dataset, or into part of a project."""
 
+import dataclasses
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
 from labelstudio_lite import formats, imagery
-from labelstudio_lite.errors import InputError
+from labelstudio_lite.errors import Error, InputError
+from labelstudio_lite.imagery.headers import DEEP_SUFFIXES
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.labels.layers import LABELS
 from labelstudio_lite.progress import Progress, silent
@@ -130,7 +133,18 @@ def _read(
         return dataset
     if format == "project" or layer is not None:
         raise InputError(source, "this is not a project" + (f", so it has no layer “{layer}”" if layer else ""))
-    return formats.read(source, format=format, **options)
+    return _with_bands(formats.read(source, format=format, **options))
+
+
+def _with_bands(dataset: Dataset) -> Dataset:
+    """Pictures that lie in a project are seen as it shows them, whichever file their labels come from."""
+    raster = next((i.file for i in dataset.images if i.file and i.file.suffix.lower() in DEEP_SUFFIXES), None)
+    with suppress(Error):
+        if raster and (file := project_file(raster.absolute())):
+            with Project(file) as project:
+                if bands := project.bands:
+                    return dataset.replace(images=tuple(dataclasses.replace(i, bands=bands) for i in dataset.images))
+    return dataset
 
 
 def _open_beside(path: Path, source: Source, dataset: Dataset, progress: Progress) -> Project:

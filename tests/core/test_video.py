@@ -202,3 +202,12 @@ def test_a_stamp_with_an_absurd_time_is_passed_over(tmp_path):
         b'{"video": "0123456789abcdef", "seconds": %s.0, "name": "a"}' % (b"9" * 400)
     )
     assert origin(file) is None
+
+
+def test_tiles_of_a_frame_remember_its_video(tmp_path):
+    frame = lsl.frames(write_video(tmp_path / "a.mp4", counting(3))).files[0]
+    with Image.open(frame) as picture:
+        image = lsl.ImageRecord(frame.name, picture.size, frame)
+    labelled = lsl.Dataset.from_images([(image, lsl.Shapes.boxes([2, 2, 9, 9], "car"))])
+    lsl.export(labelled.replace(images=(replace(image, done_areas=((0, 0, 20, 20),)),)), tmp_path / "out", "dota")
+    assert [origin(file) for file in (tmp_path / "out").rglob("*__0_0.jpg")] == [origin(frame)]

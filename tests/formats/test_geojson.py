@@ -13,6 +13,7 @@ from labelstudio_lite.geometry.boxes import corners_from_xywha
 from labelstudio_lite.imagery.georeference import read_georeference
 from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, LabelClass, Shapes
 from labelstudio_lite.workflows import sources
+from labelstudio_lite.workflows.project import plans
 from labelstudio_lite.workflows.project.opening import open_project
 from tests.rasters import PLACES, UTM, geotiff
 
@@ -214,3 +215,35 @@ def test_dota_keeps_its_gsd_through_a_project(stated, gsd, tree, tmp_path):
     with open_project(folder) as project:
         lsl.export(project, tmp_path / "out", "dota")
     assert formats.read(tmp_path / "out").images[0].gsd == gsd
+
+
+def layer(file, **properties):
+    """One square on the UTM raster, as QGIS would save it."""
+    ring = [[UTM[1].c + x / 10, UTM[1].f - y / 10] for x, y in ((20, 20), (60, 20), (60, 50), (20, 50), (20, 20))]
+    feature = {"type": "Feature", "properties": properties, "geometry": {"type": "Polygon", "coordinates": [ring]}}
+    crs = {"type": "name", "properties": {"name": UTM[0]}}
+    file.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": [feature]}))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("size", "areas", "done"),
+    [((400, 300), (), True), ((400, 300), ((0, 0, 99, 99),), False), ((6000, 5000), (), False)],
+)
+def test_a_map_layer_does_not_finish_an_orthomosaic(tmp_path, size, areas, done):
+    geotiff(tmp_path / "site/a.tif", size=size)
+    with open_project(tmp_path / "site") as project:
+        if areas:
+            project.apply(plans.mark(project, "a.tif", areas=areas))
+        lsl.import_labels(project, layer(tmp_path / "drawn.geojson", Class="tree"))
+        status = project.statuses()["a.tif"]
+        assert (status.done, status.areas, len(project.shapes("a.tif"))) == (done, areas, 1)
+
+
+@pytest.mark.parametrize(("properties", "objects"), [({"name": "North field"}, 0), ({"Species": "oak"}, 1)])
+def test_the_sites_boundary_is_not_taken_for_labels(tmp_path, properties, objects):
+    geotiff(tmp_path / "a.tif")
+    file = layer(tmp_path / "boundary.geojson", **properties)
+    with open_project(tmp_path) as project, open_project(file) as asked:
+        assert (len(project.shapes("a.tif")), len(asked.shapes("a.tif"))) == (objects, 1)
+        assert any("not imported" in note for note in project.notes) == (not objects)

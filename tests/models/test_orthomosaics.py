@@ -247,3 +247,15 @@ def test_choosing_bands_names_what_is_wrong(folder, capsys):
         assert cli.main(["bands", str(folder), *arguments]) == 1
         assert message in capsys.readouterr().err
     assert choose_bands(folder).shown == (1, 2, 3) and not list(folder.glob("*.lslite"))
+
+
+def test_a_choice_of_bands_holds_in_parts_and_for_label_files_and_exported_pictures(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    write_raster(site / "a.tif", np.dstack([np.full((40, 30), 100 * band, np.uint16) for band in range(1, 6)]))
+    choose_bands(site, (5, 3, 2))
+    assert choose_bands(site, limits=(0, 510)).shown == (5, 3, 2)
+    (site / "a.txt").write_text("gsd:0,26\n1 1 9 1 9 5 1 5 ship 0\n")
+    export(site / "a.txt", tmp_path / "out", "dota")
+    assert imagery.load(next((tmp_path / "out").rglob("a.png")))[0, 0].tolist() == [250, 150, 100]
+    assert "gsd:0.26" in next((tmp_path / "out").rglob("a.txt")).read_text()
+    assert choose_bands(site, reset=True).choice is None

@@ -10,8 +10,10 @@ from PIL import Image
 from labelstudio_lite import imagery
 from labelstudio_lite.errors import InputError
 from labelstudio_lite.formats.exporting.job import Writing, joined
+from labelstudio_lite.imagery.headers import DEEP_SUFFIXES
 from labelstudio_lite.imagery.jpeg import quick_header
 from labelstudio_lite.imagery.stretching import choice_for
+from labelstudio_lite.imagery.video import Origin, origin
 from labelstudio_lite.labels import ImageRecord
 from labelstudio_lite.labels.dataset import without_suffix
 from labelstudio_lite.wording import counted, examples
@@ -41,7 +43,7 @@ def write_pictures(job: Writing) -> None:
                 if job.options.tile and len(job.dataset.shapes_of(index)) == 0 and picture.is_blank(pixels):
                     blank[index] = True
                 else:
-                    job.output.write(name, encoded(Image.fromarray(pixels), name))
+                    job.output.write(name, encoded(Image.fromarray(pixels), name, origin(image.file)))
             else:
                 job.output.copy(name, image.file, link=job.options.pictures == "link" and _safe_to_link(image.file))
         except InputError as error:
@@ -59,13 +61,16 @@ def write_pictures(job: Writing) -> None:
         job.account.notes.append(f"{found}, so only their labels were written. --images names their folder.")
 
 
-def make_plain(job: Writing) -> None:
-    """Ultralytics drops a tiny or many-banded picture, stops at one of floats, and sees one of 16 bits nearly blank."""
-    tiny = [image.size is not None and min(image.size) < 10 for image in job.dataset.images]
+def make_plain(job: Writing, *, always: bool) -> None:
+    """Pictures whose bands have been chosen go as they are shown. With `always`, so do all deep ones.
+
+    Ultralytics drops a tiny or many-banded picture, stops at one of floats, and sees one of 16 bits nearly blank.
+    """
+    tiny = [always and image.size is not None and min(image.size) < 10 for image in job.dataset.images]
     job.skip_images(tiny, "the picture is under 10 pixels a side, which the trainer refuses")
     images, stretched = list(job.dataset.images), []
     for index, image in enumerate(images):
-        if image.size and not image.window and _is_deep(image):
+        if image.size and not image.window and (always or image.bands) and _is_converted(image, always):
             images[index] = replace(image, name=f"{without_suffix(image.name)}.png", window=(0, 0, *image.size))
             stretched.append(image.name)
     if stretched:
@@ -73,22 +78,25 @@ def make_plain(job: Writing) -> None:
         job.account.notes.append(f"Written as 8-bit PNG, as the window shows them: {examples(stretched)}.")
 
 
-def _is_deep(image: ImageRecord) -> bool:
-    """Whether the window shows something else than the file's own values."""
-    if not image.file or image.file.suffix.lower() not in (".png", ".tif", ".tiff"):
+def _is_converted(image: ImageRecord, always: bool) -> bool:
+    if not image.file or image.file.suffix.lower() not in DEEP_SUFFIXES:
         return False
     try:
         header = imagery.read_header(image.file)
     except InputError:
         return False
-    return header.dtype != "uint8" or header.bands not in (0, 1, 3) or choice_for(header, image.bands) is not None
+    chosen = choice_for(header, image.bands) is not None
+    return (
+        (chosen or header.dtype != "uint8" or header.bands not in (0, 1, 3)) if always else chosen and not header.large
+    )
 
 
-def encoded(picture: Image.Image, name: str) -> bytes:
+def encoded(picture: Image.Image, name: str, frame: Origin | None = None) -> bytes:
+    """A part of a video's `frame` stays one, so that a later split keeps it with the others."""
     buffer = io.BytesIO()
     match name.rpartition(".")[2].lower():
         case "jpg" | "jpeg":
-            picture.save(buffer, "JPEG", quality=95, subsampling=0)
+            picture.save(buffer, "JPEG", quality=95, subsampling=0, exif=frame.exif() if frame else b"")
         case "webp":
             picture.save(buffer, "WEBP", lossless=True)
         case _:

@@ -52,8 +52,8 @@ def write(
         job = Writing(dataset, format, output, options, account, progress)
         _require_sizes(job, writer)
         _cut(job, writer, _split(job, writer))
-        if writer.plain_pictures and options.pictures != "none":
-            make_plain(job)
+        if options.pictures != "none":
+            make_plain(job, always=writer.plain_pictures)
         _name_images(job, writer)
         if options.pictures != "none":
             write_pictures(job)

@@ -1,6 +1,7 @@
 """DOTA's `labelTxt`: four corners in pixels, the class, and whether the object is difficult."""
 
 import dataclasses
+import re
 from itertools import takewhile
 from pathlib import Path
 
@@ -55,6 +56,7 @@ def _gsd(header: list[Row]) -> float | None:
     """Where it is unknown, files have `null`, `None`, 0 or nothing."""
     for _, fields in header:
         name, _, value = " ".join(fields).partition(":")
+        value = re.sub(r"^(\d+) (\d+)$", r"\1.\2", value.strip())  # a decimal comma has been taken for a separator
         if name.strip().lower() == "gsd" and is_number(value) and 1e-6 < float(value) < 1e5:
             return float(value)
     return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ from labelstudio_lite.workflows.project.project import Project
 
 _SAME = 0.1
 """The pixels by which a shape may have moved through a file's rounding."""
+
+MOSAIC_PIXELS = 25_000_000
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,12 @@ def plan_import(project: Project, dataset: Dataset, layer: Layer, *, replace_sha
         old, new = (old, new) if replace_shapes else (plans.NONE, _not_in(new, old))
         added, removed = added + len(new), removed + len(old)
         changes += _image_change(project, image, keep_ids=not predictions)
-        if (status := _status(statuses.get(image.name), image)) != statuses.get(image.name):
-            changes.append(StatusChange(layer.id, image.name, statuses.get(image.name), status))
+        before = statuses.get(image.name)
+        partial = dataset.format == "geojson" and not predictions and _may_be_partial(before, image)
+        if (status := _status(before, image, partial)) != before:
+            changes.append(StatusChange(layer.id, image.name, before, status))
+        if partial and not (status.done or status.areas):
+            dataset = dataset.noting(f"{image.name} is not marked done. Mark it, or the areas that are fully labelled.")
         if len(old) or len(new):
             changes.append(ShapeChange(layer.id, image.name, old, new))
     names = tuple(change.after.name for change in added_classes if change.after)
@@ -214,8 +221,13 @@ def _image_change(project: Project, image: ImageRecord, *, keep_ids: bool) -> li
     return [] if after == before else [ImageChange(before, after)]
 
 
-def _status(before: Status | None, image: ImageRecord) -> Status:
-    before = before or Status()
-    stage = image.stage if isinstance(image, _Merged) else Stage.STARTED if image.done_areas else Stage.IMPORTED
+def _may_be_partial(before: Status | None, image: ImageRecord) -> bool:
+    """A map layer does not say how much of an orthomosaic has been gone over."""
+    return bool(before and before.areas) or math.prod(image.size or (0,)) > MOSAIC_PIXELS
+
+
+def _status(before: Status | None, image: ImageRecord, partial: bool) -> Status:
+    before, unfinished = before or Status(), partial or image.done_areas
+    stage = image.stage if isinstance(image, _Merged) else Stage.STARTED if unfinished else Stage.IMPORTED
     areas = tuple(dict.fromkeys(before.areas + image.done_areas))
     return replace(before, stage=before.stage if before.done else stage, areas=areas)

@@ -1,12 +1,14 @@
 """From whatever path a person gives to its project."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 
 from labelstudio_lite import formats, imagery
 from labelstudio_lite.errors import Cancelled, Error, InputError
 from labelstudio_lite.formats import LabelSet
+from labelstudio_lite.formats.parsing import Sample
 from labelstudio_lite.formats.reading import Unplaced
 from labelstudio_lite.labels import Dataset
 from labelstudio_lite.progress import Progress, silent
@@ -16,6 +18,7 @@ from labelstudio_lite.workflows.project.project import Project
 
 MOST_RUNS = 4
 """More result files than this beside the ground truth are not all read unasked."""
+_CLASS_PROPERTY = re.compile(r'"(class|label|category|species)\w*"\s*:', re.IGNORECASE)
 
 
 class SeveralLabelSets(Error):
@@ -61,6 +64,11 @@ def open_project(
     if len(inner) == 1 and all((project.folder / name).is_relative_to(inner[0][0]) for name in project.pictures):
         return _listed(Project(inner[0][1]), listed)
     sets = sorted(formats.find(path) if labels is None else labels, key=lambda found: found.is_results)
+    for outline in [found for found in sets if labels is None and found.path != path and _is_outline(found)]:
+        sets.remove(outline)
+        project.notes.append(
+            f"{outline.place} names no classes, so it was not imported. Drop it on the window to do so."
+        )
     runs = sets[1:]
     if runs and (sets[0].is_results or not runs[0].is_results or len(runs) > MOST_RUNS):
         raise SeveralLabelSets(path, sets)
@@ -87,6 +95,11 @@ def open_project(
                 project.notes.append(f"{run.place} was not imported: {error}")
     project.notes += [f"{folder} has a project of its own. Import it to have its labels here." for folder, _ in inner]
     return project
+
+
+def _is_outline(found: LabelSet) -> bool:
+    """Such as the boundary of the site, which lies beside many an orthomosaic."""
+    return found.format == "geojson" and not _CLASS_PROPERTY.search(Sample(found.path).head)
 
 
 def _start_with(project: Project, dataset: Dataset, source: LabelSet) -> None:
