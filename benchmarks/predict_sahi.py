@@ -19,7 +19,7 @@ from torchvision.ops import nms
 from labelstudio_lite import paths
 from labelstudio_lite.models.taught import weights
 from labelstudio_lite.models.taught.detector import PADDING
-from labelstudio_lite.models.taught.network import box_points
+from labelstudio_lite.models.taught.regions import box_points
 from labelstudio_lite.models.taught.spec import read_spec
 
 
