@@ -52,12 +52,11 @@ class Writer:
     """Its trainer reads only 8-bit pictures of some size."""
     regions: bool = False
     """It can mark crowds and ignored regions, which otherwise would pass for objects."""
-    file_suffix: str = ""
-    other_suffix: str = ""
+    file_suffixes: tuple[str, ...] = ()
 
     def is_one_file(self, dest: Path) -> bool:
         """Whether a destination's ending makes it the one file written."""
-        return bool(dest.suffix) and dest.suffix.lower() in (self.file_suffix, self.other_suffix)
+        return dest.suffix.lower() in self.file_suffixes
 
     def load(self) -> ModuleType:
         return import_module(f"labelstudio_lite.formats.writers.{self.module}")
@@ -88,8 +87,8 @@ WRITERS = {
     "yolo": _yolo("YOLO boxes", kinds=(_BOX,)),
     "yolo-obb": _yolo("YOLO rotated boxes (OBB)", kinds=(_ROTATED,)),
     "yolo-seg": _yolo("YOLO polygons (segment)", kinds=(_POLYGON,)),
-    "coco": Writer("COCO", "coco", by_stem=False, regions=True, file_suffix=".json"),
-    "coco-results": Writer("COCO results list", "coco", pictures=None, by_stem=False, file_suffix=".json"),
+    "coco": Writer("COCO", "coco", by_stem=False, regions=True, file_suffixes=(".json",)),
+    "coco-results": Writer("COCO results list", "coco", pictures=None, by_stem=False, file_suffixes=(".json",)),
     "dota": Writer("DOTA", "dota", (_ROTATED,), "{split}/images", regions=True),
     "dota-task1": Writer("DOTA Task 1 results (rotated)", "dota_results", (_ROTATED,), None),
     "dota-task2": Writer("DOTA Task 2 results (upright)", "dota_results", (_BOX,), None),
@@ -99,15 +98,14 @@ WRITERS = {
     "masks-instance": _masks("PNG masks, by object (instance)"),
     "coco-panoptic": _masks("PNG masks, COCO panoptic"),
     "crops": Writer("Object crops in class folders", "crops", pictures=None),
-    "csv": Writer("CSV table", "csv", (_BOX, _ROTATED), None, by_stem=False, regions=True, file_suffix=".csv"),
+    "csv": Writer("CSV table", "csv", (_BOX, _ROTATED), None, by_stem=False, regions=True, file_suffixes=(".csv",)),
     "geojson": Writer(
         "GeoJSON, for GIS",
         "geojson",
         pictures=None,
         by_stem=False,
         regions=True,
-        file_suffix=".geojson",
-        other_suffix=".json",
+        file_suffixes=(".geojson", ".json"),
     ),
 }
 

@@ -34,6 +34,11 @@ def open_picture(image: ImageRecord, progress: Progress = silent) -> Picture:
     return picture.part(image.window) if image.window else picture
 
 
+def is_large(image: ImageRecord) -> bool:
+    """Whether opening it may take long, and so belongs on a thread that can report and be stopped."""
+    return image.file is not None and read_header(image.file).large
+
+
 def load(path: Path) -> Pixels:
     """A whole picture as (height, width, 3)."""
     picture = open_picture(ImageRecord(path.name, file=path))

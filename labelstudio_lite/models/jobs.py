@@ -80,5 +80,4 @@ def detect(
 
 
 def _decoded(image: ImageRecord) -> imagery.Picture | None:
-    """None for a large picture, whose pyramid must be built where that can report and be stopped."""
-    return None if image.file and imagery.read_header(image.file).large else imagery.open_picture(image).loaded()
+    return None if imagery.is_large(image) else imagery.open_picture(image).loaded()

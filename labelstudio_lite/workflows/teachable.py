@@ -41,14 +41,16 @@ def teachable(source: Source, checksums: dict[Path | None, str], progress: Progr
         for done, (image, future) in enumerate(zip(dataset.images, coming, strict=True)):
             progress(done, len(dataset.images), _TASK)
             try:
-                checked, checksum = future.result() or _checked(image, progress)
+                small = future.result()
+                checked, checksum = small or _checked(image, progress)
             except InputError as error:
                 images.append(ImageRecord(image.name))
                 faults.append(str(error))
                 continue
             images.append(checked)
             checksums[checked.file] = checksum
-            large |= set() if future.result() else {checked.file}
+            if not small:
+                large.add(checked.file)
     finally:
         pool.shutdown(cancel_futures=True)
     usable = [image.file is not None for image in images]
@@ -73,8 +75,7 @@ def teachable(source: Source, checksums: dict[Path | None, str], progress: Progr
 
 
 def _checked_if_small(image: ImageRecord) -> tuple[ImageRecord, str] | None:
-    """A large picture is left for the thread that can report and be stopped."""
-    return None if image.file and imagery.read_header(image.file).large else _checked(image, silent)
+    return None if imagery.is_large(image) else _checked(image, silent)
 
 
 def _checked(image: ImageRecord, progress: Progress) -> tuple[ImageRecord, str]:

@@ -29,6 +29,7 @@ def write_pictures(job: Writing) -> None:
     opened = lru_cache(1)(
         lambda file, bands: imagery.open_picture(ImageRecord("", file=file, bands=bands), job.progress)
     )
+    frame_of = lru_cache(1)(origin)
     faults: dict[Path | None, str] = {}
     blank = [False] * len(images)
     for index, image in enumerate(images):
@@ -43,7 +44,7 @@ def write_pictures(job: Writing) -> None:
                 if job.options.tile and len(job.dataset.shapes_of(index)) == 0 and picture.is_blank(pixels):
                     blank[index] = True
                 else:
-                    job.output.write(name, encoded(Image.fromarray(pixels), name, origin(image.file)))
+                    job.output.write(name, encoded(Image.fromarray(pixels), name, frame_of(image.file)))
             else:
                 job.output.copy(name, image.file, link=job.options.pictures == "link" and _safe_to_link(image.file))
         except InputError as error:
@@ -86,9 +87,9 @@ def _is_converted(image: ImageRecord, always: bool) -> bool:
     except InputError:
         return False
     chosen = choice_for(header, image.bands) is not None
-    return (
-        (chosen or header.dtype != "uint8" or header.bands not in (0, 1, 3)) if always else chosen and not header.large
-    )
+    if not always:
+        return chosen and not header.large
+    return chosen or header.dtype != "uint8" or header.bands not in (0, 1, 3)
 
 
 def encoded(picture: Image.Image, name: str, frame: Origin | None = None) -> bytes:

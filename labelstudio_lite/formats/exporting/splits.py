@@ -24,24 +24,21 @@ def with_split(dataset: Dataset, shares: tuple[float, ...], options: Options) ->
     free = [index for index, image in enumerate(dataset.images) if not (divided and image.split)]
     if divided:
         dataset = noting_shared_videos(dataset.noting("The source's own split was kept; --resplit draws a new one."))
-    wanted = {name: share for name, share in zip(SPLITS, shares, strict=False) if share}
+    wanted = by_split(shares)
     names = [dataset.images[index].name for index in free]
     videos = [source and source.video for source in (origin(image.file) for image in dataset.images)]
-    folders = _joined([plain_name(name).rpartition("/")[0] for name in names], [videos[index] for index in free])
+    free_videos = [videos[index] for index in free]
+    folders = _joined([plain_name(name).rpartition("/")[0] for name in names], free_videos)
     enough = len(set(folders)) >= len(wanted)
     by_folder = options.split_by == "folder" or (options.split_by == "auto" and enough)
-    groups = (
-        folders if by_folder else _joined([_COPY.sub("", name) for name in names], [videos[index] for index in free])
-    )
+    groups = folders if by_folder else _joined([_COPY.sub("", name) for name in names], free_videos)
     # The side that the source gave to some frames of a video goes for the rest of them.
     sides = {
         video: image.split
         for video, image in zip(videos, dataset.images, strict=True)
         if divided and video and image.split
     }
-    settled = {
-        group: sides[video] for index, group in zip(free, groups, strict=True) if (video := videos[index]) in sides
-    }
+    settled = {group: sides[video] for video, group in zip(free_videos, groups, strict=True) if video in sides}
     chosen = settled | _assign(Counter(group for group in groups if group not in settled), wanted, options.seed)
     images = list(dataset.images)
     for index, group in zip(free, groups, strict=True):
@@ -58,6 +55,11 @@ def with_split(dataset: Dataset, shares: tuple[float, ...], options: Options) ->
             note += " Add another video: a score on frames of the one that was learnt from says nothing about new ones."
         dataset = dataset.noting(note)
     return dataset.replace(images=tuple(images))
+
+
+def by_split(shares: tuple[float, ...]) -> dict[str, float]:
+    """The splits that get a share."""
+    return {name: share for name, share in zip(SPLITS, shares, strict=False) if share}
 
 
 def noting_shared_videos(dataset: Dataset) -> Dataset:

@@ -10,7 +10,7 @@ import shapely
 
 from labelstudio_lite.errors import Error
 from labelstudio_lite.formats.exporting.options import Account, Options
-from labelstudio_lite.formats.label_set import SPLITS
+from labelstudio_lite.formats.exporting.splits import by_split
 from labelstudio_lite.formats.rows import with_outlines
 from labelstudio_lite.geometry import boxes, cutting
 from labelstudio_lite.geometry.arrays import Bools, Floats, Ints, Objects
@@ -62,7 +62,7 @@ def _divided(image: ImageRecord, shapes: Shapes, shares: tuple[float, ...]) -> I
     assert image.size
     centres = shapes.corners.mean(axis=1)
     axis = int(np.ptp(centres, axis=0).argmax())
-    wanted = {split: share for split, share in zip(SPLITS, shares, strict=False) if share}
+    wanted = by_split(shares)
     cuts = np.quantile(centres[:, axis], np.cumsum([*wanted.values()])[:-1] / sum(shares)).round()
     for split, (low, high) in zip(wanted, pairwise([0, *cuts, image.size[axis]]), strict=True):
         areas = np.array(image.done_areas or [(0, 0, *image.size)], float)
