@@ -33,6 +33,13 @@ def user_folders(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def fake_detector(monkeypatch):
+    """Workers can import the stand-ins in `tests/models`, and detect with `fake_detector`."""
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "models"), prepend=os.pathsep)
+    monkeypatch.setattr("labelstudio_lite.models.running.JOBS", "fake_detector")
+
+
+@pytest.fixture
 def all_large(monkeypatch):
     """In this process, every picture is read in windows, and has a pyramid of several levels."""
     for name in ("WHOLE_BYTES", "WHOLE_BYTES_WITH_OVERVIEWS"):

@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -14,6 +13,7 @@ from rasterio import CRS, Affine
 from labelstudio_lite.imagery.camera import read_camera
 from labelstudio_lite.imagery.ground import ground_of, resolution
 from labelstudio_lite.labels import ImageRecord, Shapes
+from tests.programs import output_of
 from tests.rasters import PLACES, drone_photo, geotiff
 
 NADIR = 100 * 34.6 / 24 / 400
@@ -24,11 +24,8 @@ def record(file, **details):
 
 
 def run(*command, given):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
     text = "".join(" ".join(map(str, row)) + "\n" for row in given)
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
-    return np.array([line.split() for line in done.stdout.splitlines()], float)
+    return np.array([line.split() for line in output_of(*command, given=text).splitlines()], float)
 
 
 @pytest.mark.parametrize("name", PLACES)

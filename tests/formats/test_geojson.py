@@ -1,6 +1,4 @@
 import json
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ from labelstudio_lite.labels import Dataset, Flag, ImageRecord, Kind, LabelClass
 from labelstudio_lite.workflows import sources
 from labelstudio_lite.workflows.project import plans
 from labelstudio_lite.workflows.project.opening import open_project
+from tests.programs import output_of
 from tests.rasters import PLACES, UTM, geotiff
 
 RING = shapely.box(10, 10, 60, 60).difference(shapely.box(20, 20, 30, 30))
@@ -54,12 +53,6 @@ def on(picture, *pixels):
     return {"type": "Polygon", "coordinates": [[[*point, 12.5] for point in ring.tolist()]]}
 
 
-def ogr(*command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-
 def assert_same(back, shapes, within=0.01):
     for column in ("kind", "label", "flags", "attributes"):
         assert getattr(back, column).tolist() == getattr(shapes, column).tolist()
@@ -90,8 +83,8 @@ def test_shapes_come_back(seed, name, tmp_path):
 )
 def test_shapes_survive_being_saved_by_gdal(through, options, within, tmp_path):
     shapes = random_shapes(1).replace(attributes=None)
-    ogr("ogr2ogr", "-nlt", "MULTIPOLYGON", *options, tmp_path / through, exported(tmp_path, shapes))
-    ogr("ogr2ogr", "-f", "GeoJSON", tmp_path / "c.json", tmp_path / through)
+    output_of("ogr2ogr", "-nlt", "MULTIPOLYGON", *options, tmp_path / through, exported(tmp_path, shapes))
+    output_of("ogr2ogr", "-f", "GeoJSON", tmp_path / "c.json", tmp_path / through)
     assert_same(formats.read(tmp_path / "c.json", images=tmp_path / "site").shapes, shapes, within)
 
 
@@ -203,7 +196,7 @@ def test_real_tree_crowns(data, tmp_path):
     truth, back = formats.read(source).shapes, formats.read(file, images=source).shapes
     assert np.abs(back.corners - truth.corners).max() < 0.01
     assert lsl.evaluate(source, file).ap50 == pytest.approx(1)
-    assert f"Feature Count: {len(truth)}" in ogr("ogrinfo", "-so", "-al", file)
+    assert f"Feature Count: {len(truth)}" in output_of("ogrinfo", "-so", "-al", file)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,5 @@
 """One click and Tighten in the window, with a real worker process."""
 
-import os
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
@@ -12,7 +9,6 @@ from PySide6.QtCore import Qt
 from labelstudio_lite.editing.tools import SelectTool
 from labelstudio_lite.geometry import boxes, overlap
 from labelstudio_lite.labels import Kind
-from labelstudio_lite.models import running
 from labelstudio_lite.models.sam import client
 
 CARS = boxes.corners_from_xywha(np.array([[200, 200, 120, 50, 30], [500, 300, 120, 50, -50], [600, 120, 90, 40, 0.0]]))
@@ -21,13 +17,11 @@ SHIFT, CTRL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModi
 
 
 @pytest.fixture
-def folder(folder, monkeypatch):
+def folder(folder, monkeypatch, fake_detector):
     pixels = cv2.fillPoly(np.full((600, 800, 3), 70, np.uint8), CARS.astype(np.int32), (255, 255, 255))
     for file in folder.iterdir():
         Image.fromarray(pixels).save(file)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "models"), prepend=os.pathsep)
     monkeypatch.setattr(client, "JOBS", "fake_sam")
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
     return folder
 
 

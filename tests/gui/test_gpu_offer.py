@@ -1,23 +1,17 @@
 """Enable GPU in the Model panel."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from labelstudio_lite.gui import widgets
 from labelstudio_lite.gui.model.gpu import GpuDialog
 from labelstudio_lite.gui.model.options import Section
-from labelstudio_lite.models import running
 from labelstudio_lite.models.gpu import card, environment
 from tests.models import fake_gpu
 
 
 @pytest.fixture
-def show(user, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "models"), prepend=os.pathsep)
+def show(user, tmp_path, monkeypatch, fake_detector):
     monkeypatch.setenv("UV_OFFLINE", "1")
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
     fake_gpu.plug_in(monkeypatch)
     fake_gpu.own_torch(tmp_path / "own", monkeypatch)
 

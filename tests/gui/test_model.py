@@ -1,8 +1,5 @@
 """The Model panel, with a real worker process. `test_journey.py` runs it with starter."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,15 +15,13 @@ BUS = [650, 500, 730, 530]
 
 
 @pytest.fixture
-def folder(folder, monkeypatch):
+def folder(folder, fake_detector):
     """Each picture has two cars, one of them across a seam, and a bus."""
     pixels = np.full((600, 800, 3), 70, np.uint8)
     for (left, top, right, bottom), channel in zip([*CARS, BUS], (0, 0, 2), strict=True):
         pixels[top:bottom, left:right, channel] = 255
     for file in folder.iterdir():
         Image.fromarray(pixels).save(file)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "models"), prepend=os.pathsep)
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
     return folder
 
 

@@ -1,14 +1,11 @@
 """A surveyor's way from an orthomosaic to a count and a GeoJSON file. `test_teach.py` covers the teaching."""
 
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from labelstudio_lite import cli, export, info
-from labelstudio_lite.models import running
 from labelstudio_lite.workflows.project import plans, review
 from tests.rasters import write_raster
 
@@ -17,14 +14,12 @@ CARS = [[100 + 60 * row, 60 + 170 * row, 140 + 60 * row, 80 + 170 * row] for row
 
 
 @pytest.fixture
-def site(all_large, tmp_path, monkeypatch):
+def site(all_large, tmp_path, fake_detector):
     pixels = np.full((1600, 800, 3), 70, np.uint8)
     for left, top, right, bottom in CARS:
         pixels[top:bottom, left:right, 0] = 255
     (site := tmp_path / "site").mkdir()
     write_raster(site / "ortho.tif", pixels, overviews="overviews")
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "models"), prepend=os.pathsep)
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
     return site
 
 

@@ -1,6 +1,5 @@
 """The Teach panel. The real `train` gets its steps and checkpoints from a stand-in worker."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -19,7 +18,6 @@ from labelstudio_lite.gui.teach.curves import Curve
 from labelstudio_lite.labels import Shapes
 from labelstudio_lite.labels.edits import Edit, ImageChange, ShapeChange
 from labelstudio_lite.labels.layers import LABELS
-from labelstudio_lite.models import running
 from labelstudio_lite.models.errors import WorkerDied
 from labelstudio_lite.models.taught.reports import Score, Snapshot, Step
 from labelstudio_lite.workflows.checkpoints import claimed
@@ -40,7 +38,7 @@ def folder(folder):
 
 
 @pytest.fixture
-def pupil(monkeypatch):
+def pupil(monkeypatch, fake_detector):
     """It makes a checkpoint once `ready`, goes on while `held`, and then ends or raises `fault`."""
     state = SimpleNamespace(ready=True, held=False, fault=None, jobs=[])
 
@@ -70,8 +68,6 @@ def pupil(monkeypatch):
                 raise state.fault
 
     monkeypatch.setattr("labelstudio_lite.workflows.train.Worker", StandIn)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "models"), prepend=os.pathsep)
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
     return state
 
 

@@ -1,9 +1,7 @@
 """Detecting, teaching and exporting on rasters that are read in windows."""
 
 import json
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -87,9 +85,7 @@ def test_strips_hold_what_one_pass_finds_and_resume_at_any_of_them(monkeypatch, 
     assert list(tiling.strips(Patches(), pixels, settings, top=strips[1][1])) == strips[2:]
 
 
-def test_predict_resumes_within_a_large_picture(ortho, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
-    monkeypatch.setattr(running, "JOBS", "fake_detector")
+def test_predict_resumes_within_a_large_picture(ortho, fake_detector):
 
     def stop_at_the_last_row(done, total, text):
         if done > 0.75:
